@@ -48,18 +48,30 @@ PROOFS = {
     "USE_DISTRIBUTED": ("distributed", "torch.distributed", rf"^-- +USE_DISTRIBUTED *: {ON_PATTERN}$"),
 }
 
-# In 2.6, nearly every file in these folders includes the header, and spends a third of its time on it.
-PRECOMPILED = (
-    Precompiled("*/torch/csrc/jit/python/*.cpp", ("torch/csrc/jit/python/pybind_utils.h",)),
-    *(
-        Precompiled(f"*/torch/csrc/{folder}/*.cpp", ("torch/csrc/jit/ir/ir.h",))
-        for folder in ("jit/passes", "jit/runtime", "jit/serialization", "jit/ir", "jit/codegen", "lazy/ts_backend")
-    ),
-    *(
-        Precompiled(f"*/torch/csrc/{folder}/python_*.cpp", ("torch/csrc/utils/pybind.h",))
-        for folder in ("autograd", "autograd/generated", "utils")
-    ),
+# The largest first. In 2.6 each serves dozens of files, which spend about half their time on it.
+TORCH_HEADERS = (
+    ("torch/csrc/jit/python/pybind_utils.h",),
+    ("torch/csrc/utils/python_arg_parser.h",),
+    ("torch/csrc/utils/pybind.h",),
+    ("torch/types.h", "torch/csrc/jit/api/module.h"),
+    ("torch/csrc/jit/api/module.h",),
+    ("ATen/ATen.h", "torch/csrc/jit/ir/ir.h"),
+    ("torch/csrc/jit/ir/ir.h",),
+    ("torch/types.h",),
 )
+ATEN_HEADERS = (
+    ("ATen/ATen.h", "torch/library.h"),
+    ("ATen/ATen.h",),
+    ("ATen/core/Tensor.h", "torch/library.h"),
+    ("ATen/core/Tensor.h", "ATen/core/ivalue.h"),
+    ("ATen/core/TensorBase.h",),
+)
+PRECOMPILED = (
+    *(Precompiled("*/torch/csrc/*", headers) for headers in TORCH_HEADERS + ATEN_HEADERS),
+    *(Precompiled("*/aten/src/ATen/*", headers) for headers in ATEN_HEADERS),
+)
+# They only make it an error to include certain headers.
+HARMLESS_MACROS = ("TORCH_ASSERT_NO_OPERATORS", "TORCH_ASSERT_ONLY_METHOD_OPERATORS")
 
 HEAVY = (
     "*/RegisterCPU*.cpp",
@@ -112,6 +124,7 @@ def recipe(build: Build) -> Work:
         job_memory_mb=1500,
         precompiled=PRECOMPILED if build.holds(When(version="==2.6.*")) else (),
         heavy=HEAVY,
+        harmless_macros=HARMLESS_MACROS,
     )
 
 

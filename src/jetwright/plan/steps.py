@@ -35,7 +35,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Precompiled:
-    """Headers that the C++ files matching `pattern` begin with, in that order, so that they are compiled once."""
+    """Headers to compile once for the C++ files matching `pattern`. A file takes the first rule that it includes."""
 
     pattern: str
     headers: tuple[str, ...]
@@ -56,6 +56,7 @@ class Work:
     disk_mb: int = 2000  # what the work folder grows to
     job_memory_mb: int = 1500  # what one compiler may take
     heavy: tuple[str, ...] = ()  # shell patterns of source files that take several times that
+    harmless_macros: tuple[str, ...] = ()  # those that a file may set above its includes and still use `precompiled`
 
 
 def beside(module_file: str, name: str) -> str:

@@ -54,6 +54,7 @@ def tuning_environment(plan: Plan, tuning: Tuning) -> dict[str, str]:
         "CCACHE_STATSLOG": Expand("$WORK/logs/ccache.log"),
         "CCACHE_PREFIX": "jetwright-launch",
         "JETWRIGHT_PRECOMPILED": "\n".join(" ".join([rule.pattern, *rule.headers]) for rule in precompiled),
+        "JETWRIGHT_HARMLESS_MACROS": " ".join(plan.work.harmless_macros),
         "JETWRIGHT_HEAVY": "\n".join(plan.work.heavy),
         "JETWRIGHT_LOCAL_JOBS": str(tuning.local_jobs),
         "JETWRIGHT_HEAVY_JOBS": str(tuning.heavy_jobs),
