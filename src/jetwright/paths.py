@@ -16,6 +16,10 @@ def data_root() -> Path:
     return packed if packed.is_dir() else _PACKAGE.parents[1]
 
 
+def dockerfiles() -> Path:
+    return data_root() / "Dockerfiles"
+
+
 def home() -> Path:
     """The folder of work folders and caches."""
     named = os.environ.get("JETWRIGHT_HOME")

@@ -60,9 +60,8 @@ def install(
     catalog = session.catalog
     addresses = [(name, "") for name in target or ()] + [("", name) for name in host or ()] or [("", "")]
     boards = {target_settings(catalog, *address)[0]: address for address in addresses}
-    folder = Path(out or catalog.settings.build.out).expanduser()
     wheels = [Path(name).expanduser() for name in wheel or ()]
-    request = InstallRequest(folder, env or DEFAULT_ENVIRONMENT, python, wheels)
+    request = InstallRequest(session.out(out), env or DEFAULT_ENVIRONMENT, python, wheels)
     outcomes = install_all(request, catalog, boards, session.reporter)
     failed = [outcome for outcome in outcomes if outcome.exit_code]
     for outcome in failed:

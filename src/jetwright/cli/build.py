@@ -1,9 +1,7 @@
 """`build.<name>`, one task for each project of the catalog, and `build.all`."""
 
-import inspect
 import json
 import shlex
-from dataclasses import MISSING, fields
 from typing import Any
 
 from invoke.context import Context
@@ -11,8 +9,8 @@ from invoke.tasks import Task
 
 from jetwright import paths
 from jetwright.catalog.load import load_catalog
-from jetwright.cli.flags import BuildFlags
-from jetwright.cli.support import Body, Session, command, print_json
+from jetwright.cli.flags import BuildFlags, with_build_flags
+from jetwright.cli.support import Body, Session, print_json
 from jetwright.errors import JetwrightError
 from jetwright.pipeline.build import Builder, Outcome, title
 from jetwright.pipeline.preview import assumed_facts, preview
@@ -41,13 +39,8 @@ def _task(name: str, summary: str) -> Task[Body]:
     def body(_: Context, **flags: Any) -> None:
         run_build(BuildFlags(name, **flags))
 
-    flags = fields(BuildFlags)[1:]
-    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-    defaults = [inspect.Parameter(f.name, kind, default=None if f.default is MISSING else f.default) for f in flags]
-    body.__signature__ = inspect.Signature([inspect.Parameter("_", kind), *defaults])  # type: ignore[attr-defined]
     body.__doc__, body.__name__ = summary, name
-    helps = {f.name: f.metadata["help"] for f in flags if f.metadata}
-    return command(helps, name=name, iterable=[f.name for f in flags if f.default is MISSING])(body)
+    return with_build_flags(body, name)
 
 
 def run_build(flags: BuildFlags) -> None:

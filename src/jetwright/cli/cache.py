@@ -4,10 +4,8 @@ from pathlib import Path
 
 from invoke.context import Context
 
-from jetwright import paths
 from jetwright.cli.support import Session, command
 from jetwright.errors import RequestError
-from jetwright.targets.choose import target_settings
 from jetwright.toolchain.cache import entries, merge
 
 
@@ -20,11 +18,13 @@ from jetwright.toolchain.cache import entries, merge
 )
 def cache(_: Context, export: str = "", import_: str = "", target: str = "docker") -> None:
     """Show the size of the compiler cache of container builds, or carry it between machines."""
+    from jetwright.targets.container.target import ContainerTarget
+
     session = Session()
-    _name, settings = target_settings(session.catalog, target)
-    if settings.kind != "container":
-        raise RequestError(f"{target} is no container target.", "Boards share a cache through cache.remote_storage.")
-    folder = (Path(settings.work_dir).expanduser() if settings.work_dir else paths.home()) / "cache/ccache"
+    with session.target(target) as opened:
+        if not isinstance(opened, ContainerTarget):
+            raise RequestError(f"{target} is no container target.", "Boards share a cache by cache.remote_storage.")
+        folder = opened.root / "cache/ccache"
     if import_:
         if not Path(import_).expanduser().is_dir():
             raise RequestError(f"--import {import_}: there is no such folder.")

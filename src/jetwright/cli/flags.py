@@ -1,14 +1,18 @@
 """The flags of the build tasks, as typed, and what they mean."""
 
+import inspect
 import json
 import re
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import MISSING, asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, cast, get_args
 
+from invoke.tasks import Task
+
 from jetwright import paths
 from jetwright.catalog.settings import BuildSettings, ToolchainChoice
-from jetwright.cli.support import whole_number
+from jetwright.cli.support import Body, command, whole_number
 from jetwright.errors import RequestError, unknown_name
 from jetwright.files import fingerprint, sha256_file, write_atomically
 from jetwright.pipeline.build import Options
@@ -113,6 +117,24 @@ class BuildFlags:
             return None
         record = json.loads(_record(location).read_bytes())
         return cls(**{each.name: record[each.name] for each in fields(cls) if each.name in record}), Path(record["cwd"])
+
+
+def with_build_flags(
+    body: Body,
+    name: str,
+    only: Collection[str] = (),
+    help: Mapping[str, str] | None = None,
+    positional: Sequence[str] = (),
+) -> Task[Body]:
+    """A task whose `**flags` are those of a build, or `only` some. `help` and `positional` are about its own."""
+    flags = [flag for flag in fields(BuildFlags)[1:] if not only or flag.name in only]
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    own = list(inspect.signature(body).parameters.values())[:-1]
+    taken = [inspect.Parameter(f.name, kind, default=None if f.default is MISSING else f.default) for f in flags]
+    body.__signature__ = inspect.Signature([*own, *taken])  # type: ignore[attr-defined]
+    helps = {flag.name: flag.metadata["help"] for flag in flags if flag.metadata} | dict(help or {})
+    repeatable = [flag.name for flag in flags if flag.default is MISSING]
+    return command(helps, name=name, iterable=repeatable, positional=positional)(body)
 
 
 def _record(location: str) -> Path:

@@ -1,17 +1,14 @@
 """Tasks that take results elsewhere."""
 
-import inspect
 import shlex
 from collections.abc import Sequence
-from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any
 
 from invoke.context import Context
-from invoke.tasks import Task
 
-from jetwright.cli.flags import BuildFlags
-from jetwright.cli.support import Body, Session, command, print_json
+from jetwright.cli.flags import BuildFlags, with_build_flags
+from jetwright.cli.support import Session, command, print_json
 from jetwright.errors import RequestError
 from jetwright.pipeline.bundle.contents import Contents, choose_contents
 from jetwright.store.results import results
@@ -42,7 +39,7 @@ def index(
 
     session = Session()
     folder = Path(site).expanduser().resolve()
-    published = publish(results(_out(session, out)), folder, url, files_url)
+    published = publish(results(session.out(out)), folder, url, files_url)
     root = published.ledger.url or folder.as_uri()
     entries = published.ledger.entries
     indexes = {entry.manifest.platform: f"{root}/{entry.manifest.platform}/simple/" for entry in entries}
@@ -127,26 +124,10 @@ def _export(_: Context, project: str, to: str = "export", **given: Any) -> None:
     session.print(shlex.join(["docker", "build", "-o", "wheels", str(folder)]))
 
 
-def _export_task() -> Task[Body]:
-    """Takes its flags, and their help, from the build tasks."""
-    flags = [flag for flag in fields(BuildFlags) if flag.name in _EXPORTED.split()]
-    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-    own = list(inspect.signature(_export).parameters.values())[:-1]
-    taken = [inspect.Parameter(f.name, kind, default=None if f.default is MISSING else f.default) for f in flags]
-    _export.__signature__ = inspect.Signature([*own, *taken])  # type: ignore[attr-defined]
-    helps = {flag.name: flag.metadata["help"] for flag in flags if flag.metadata}
-    helps |= {"project": "What to build, such as vision, or all.", "to": "The folder to write (default: export)."}
-    repeatable = [flag.name for flag in flags if flag.default is MISSING]
-    return command(helps, name="export", iterable=repeatable, positional=["project"])(_export)
-
-
 def _contents(session: Session, out: str, platform: str, python: str, wheels: Sequence[str] | None) -> Contents:
     named = [Path(name).expanduser().absolute() for name in dict.fromkeys(wheels or ())]
-    return choose_contents(session.catalog, _out(session, out), platform, python, named)
+    return choose_contents(session.catalog, session.out(out), platform, python, named)
 
 
-def _out(session: Session, out: str) -> Path:
-    return Path(out or session.catalog.settings.build.out).expanduser()
-
-
-TASKS = [index, bundle, image, _export_task()]
+_EXPORT_HELP = {"project": "What to build, such as vision, or all.", "to": "The folder to write (default: export)."}
+TASKS = [index, bundle, image, with_build_flags(_export, "export", _EXPORTED.split(), _EXPORT_HELP, ["project"])]

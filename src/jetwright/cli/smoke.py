@@ -47,8 +47,8 @@ def smoke(
     if report and report.is_dir():
         raise RequestError(f"--junit takes a file, and {report} is a folder.")
     session = Session(yes=yes)
-    folder = Path(out or session.catalog.settings.build.out).expanduser()
-    request = SmokeRequest(folder, python, platform, [Path(name) for name in wheel or []], deep=level == "deep")
+    wheels = [Path(name) for name in wheel or []]
+    request = SmokeRequest(session.out(out), python, platform, wheels, deep=level == "deep")
     try:
         with session.target(target, host) as opened:
             outcomes = run_smoke(request, session.catalog, opened, session.reporter)

@@ -6,6 +6,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from invoke.exceptions import Exit
@@ -106,6 +107,10 @@ class Session:
         finally:
             self.reporter.progress(None)
             target.close()
+
+    def out(self, named: str) -> Path:
+        """The folder of results, given the flag --out."""
+        return Path(named or self.catalog.settings.build.out).expanduser()
 
     def print(self, text: str) -> None:
         sys.stdout.write(text + "\n")

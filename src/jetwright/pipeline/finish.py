@@ -97,11 +97,9 @@ class Finisher:
 
     def _earlier_checks(self, draft: Result) -> list[SmokeRecord]:
         """Those that the same bytes, built from the same inputs, have passed on this target."""
-        earlier = read_result(self.out / draft.manifest.platform / draft.path.name)
-        if not earlier or (earlier.manifest.sha256, earlier.manifest.key) != (
-            draft.manifest.sha256,
-            draft.manifest.key,
-        ):
+        new = draft.manifest
+        earlier = read_result(self.out / new.platform / draft.path.name)
+        if not earlier or (earlier.manifest.sha256, earlier.manifest.key) != (new.sha256, new.key):
             return []
         if not any(record.target == self.target.name for record in earlier.manifest.smoke):
             return []

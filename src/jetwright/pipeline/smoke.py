@@ -7,6 +7,7 @@ from pathlib import Path
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.models import Platform
 from jetwright.errors import RequestError
+from jetwright.files import tail
 from jetwright.network import Network
 from jetwright.pipeline.smoke_sets import Installation, from_files, from_folder
 from jetwright.plan.build import Python, Request
@@ -92,9 +93,8 @@ def _check(
         if not failure.reason.startswith("exit"):
             raise
         # CI must see it, but the cause may be the network, so no manifest does.
-        tail = failure.log.read_text(encoding="utf-8", errors="replace").splitlines()[-12:]
         name = "install" if failure.step == "python" else failure.step
-        check = CheckRecord(name=name, status="failed", message="\n".join([failure.message, *tail]))
+        check = CheckRecord(name=name, status="failed", message=f"{failure.message}\n{tail(failure.log, 12)}")
         return make_record([check], target=target.name, python=python.version, board=None)
     for result in filter(None, (read_result(subject.path) for subject in each.subjects)):
         remember(result, record)

@@ -12,6 +12,7 @@ from jetwright.catalog.settings import Settings
 from jetwright.errors import BuildError, RequestError
 from jetwright.files import replacing, sha256_file, tail
 from jetwright.network import Network
+from jetwright.paths import dockerfiles
 from jetwright.pipeline.bundle.contents import Contents
 from jetwright.plan import python as python_module
 from jetwright.plan.packages import runtime_packages
@@ -22,7 +23,6 @@ from jetwright.run.runner import Job, StepFailed, run
 from jetwright.sources.python import python_inputs
 from jetwright.store.results import manifest_path
 from jetwright.targets.base import Needs, Target
-from jetwright.targets.container.images import dockerfiles
 
 FORMAT = "1"
 

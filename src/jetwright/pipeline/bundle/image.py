@@ -4,12 +4,12 @@ from pathlib import Path
 
 from jetwright.catalog.settings import Settings
 from jetwright.errors import RequestError
+from jetwright.paths import dockerfiles
 from jetwright.pipeline.bundle.contents import Contents
 from jetwright.pipeline.bundle.gather import gathered
 from jetwright.process import call
 from jetwright.report import Reporter
 from jetwright.targets.base import Needs, Target
-from jetwright.targets.container.images import dockerfiles
 from jetwright.targets.container.target import ContainerTarget
 
 

@@ -13,6 +13,7 @@ from jetwright.catalog.load import Catalog
 from jetwright.catalog.settings import CacheSettings
 from jetwright.errors import RequestError
 from jetwright.files import sha256_file
+from jetwright.paths import dockerfiles
 from jetwright.pipeline.build import Options
 from jetwright.pipeline.export.dockerfile import Stage, dockerfile
 from jetwright.pipeline.prepare import prepare
@@ -24,7 +25,6 @@ from jetwright.report import Reporter
 from jetwright.run.layout import Job, plan_files, step_hash
 from jetwright.run.resources import heavy_count, job_count
 from jetwright.store.results import results
-from jetwright.targets.container.images import dockerfiles
 from jetwright.targets.folder import Folder
 from jetwright.toolchain.setup import Tuning, tuning_environment, with_toolchain
 

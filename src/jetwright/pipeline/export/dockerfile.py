@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jetwright.files import fingerprint
+from jetwright.paths import dockerfiles
 from jetwright.pipeline.build import title
 from jetwright.plan.plan import Plan
 from jetwright.targets.base import Needs
-from jetwright.targets.container.images import dockerfiles, image_arguments
+from jetwright.targets.container.images import image_arguments
 from jetwright.targets.container.target import CACHE, WORK
 
 _STAGE_NAME = re.compile(r"(?:^FROM |\bAS |\bfrom=)([a-z][\w-]*)", re.MULTILINE)

@@ -28,7 +28,7 @@ def bootstrap_argv(codename: str, arch: str, network: Network, scratch: Path, re
 
 
 def _script(name: str, scratch: Path) -> str:
-    return shlex.join(["bash", str(shutil.copy(paths.data_root() / "Dockerfiles" / name, scratch))])
+    return shlex.join(["bash", str(shutil.copy(paths.dockerfiles() / name, scratch))])
 
 
 def _network(network: Network, scratch: Path) -> list[str]:

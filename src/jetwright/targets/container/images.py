@@ -17,6 +17,7 @@ from jetwright.catalog.models import AptRepository, Platform
 from jetwright.errors import TargetError
 from jetwright.files import fingerprint, sha256_file, tail
 from jetwright.network import Network
+from jetwright.paths import dockerfiles
 from jetwright.plan.packages import toolchain_packages
 from jetwright.process import Argv
 from jetwright.report import Progress, Reporter
@@ -26,10 +27,6 @@ from jetwright.targets.container.bootstrap import LENT, bootstrap_argv
 from jetwright.targets.container.engine import Engine, host_machine
 
 _QEMU_CPU = "cortex-a72"  # for mmdebstrap, as in builder.Dockerfile
-
-
-def dockerfiles() -> Path:
-    return paths.data_root() / "Dockerfiles"
 
 
 def image_arguments(needs: Needs) -> dict[str, str]:
