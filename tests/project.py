@@ -70,6 +70,10 @@ class Project:
         """The objects that ninja has set about, over all runs."""
         return [name for path in self.root.glob("work/tiny-*/compiled") for name in path.read_text().split()]
 
+    def misses(self):
+        """How many files the compiler cache did not have, over all runs in this work folder."""
+        return (self.work / "logs/ccache.log").read_text().count("\ncache_miss")
+
     def release(self):
         """Lets a build with --set=HOLD=go finish. An empty file would be dropped as cut short."""
         (self.work / "go").write_text("go")

@@ -94,7 +94,7 @@ def test_a_killed_container_resumes_without_compiling_finished_files(project):
 
     project.release()
     project.run(*command)
-    assert (project.work / "logs/ccache.log").read_text().count("\ncache_miss") == 3
+    assert project.misses() == 3
     assert len(project.wheels()) == 1
 
 

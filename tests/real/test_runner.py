@@ -30,10 +30,6 @@ def call(wheel, expression):
     return subprocess.check_output([python, "-c", f"import tiny; print({expression})"], cwd=folder, text=True).strip()
 
 
-def misses(project):
-    return (project.work / "logs/ccache.log").read_text().count("\ncache_miss")
-
-
 def test_a_finished_build_is_reused_and_a_changed_switch_redoes_only_what_it_touches(project):
     first = project.json(*BUILD)["builds"][0]
     assert (first["state"], sorted(project.compiled())) == ("built", ALL)
@@ -47,7 +43,7 @@ def test_a_finished_build_is_reused_and_a_changed_switch_redoes_only_what_it_tou
     assert len(project.wheels()) == 2
 
     assert "same bytes" in project.run(*BUILD, "--fresh").stderr
-    assert (sorted(project.compiled()), misses(project)) == (ALL, 0)
+    assert (sorted(project.compiled()), project.misses()) == (ALL, 0)
 
     (project.source / "part1.cpp").write_text("long triangle(int n) { return n; }\n")
     failed = project.run(*BUILD, status=1)
@@ -105,7 +101,7 @@ def test_files_cut_short_by_a_power_cut_are_not_trusted(project):
     (project.work / "src/build/part1.o").write_bytes(b"")
     project.run(*HELD)
     assert call(project.wheels()[0], "tiny.triangle(4)") == "10"
-    assert misses(project) == 3
+    assert project.misses() == 3
 
 
 def test_a_killed_compiler_is_run_again_with_fewer_jobs(project):

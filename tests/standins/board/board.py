@@ -41,7 +41,7 @@ def target_table(name, settings):
 class Board:
     """A `quick` one is lent the host's uv as well: an emulated pip takes a minute over each environment."""
 
-    def __init__(self, folder, memory="1g", packages=(), quick=False):
+    def __init__(self, folder, memory="1g", packages=(), quick=False, platform="debian-12"):
         self.folder = Path(folder).resolve()
         self.port = free_port()
         self.password = f"it's ${secrets.token_hex(6)}"
@@ -50,9 +50,10 @@ class Board:
         self._memory = memory
         self._quick = quick
         catalog = load_catalog()
-        platform = catalog.platform("debian-12")
+        platform = catalog.platform(platform)
         compiler = platform.compilers[0]
-        wanted = (*toolchain_packages(platform, compiler), *platform.pythons["3.11"], "openssh-server", *packages)
+        python = platform.pythons[platform.default_pythons[0]]
+        wanted = (*toolchain_packages(platform, compiler), *python, "openssh-server", *packages)
         self._containers = open_target(catalog, Reporter(), "docker")
         self._image = self._containers.provide(Needs(platform, wanted, compiler, "emulated")).image
         self._engine = self._containers.engine
@@ -69,6 +70,9 @@ class Board:
     def root(self, script):
         """The output of a script that root runs at the board's own keyboard."""
         return self._engine.call("exec", self._name, "bash", "-c", script).strip()
+
+    def copy_out(self, path, local):
+        self._engine.call("cp", f"{self._name}:{path}", local)
 
     def ask_password(self, asked):
         self.root(f"echo '{_sudoers(asked)}' >/etc/sudoers")
@@ -116,7 +120,7 @@ class Board:
                 make_key(self.folder / name)
         self.know(self.port)
         network = self._containers.network
-        shutil.copy(paths.data_root() / "Dockerfiles/scripts/mirror.sh", self.folder)
+        shutil.copy(paths.dockerfiles() / "scripts/mirror.sh", self.folder)
         shutil.copy(network.ca_bundle, self.folder / "ca.pem")
         variables = network.environment("/seed/ca.pem") | ({"JETWRIGHT_UV": "/opt/uv"} if self._quick else {})
         variables["QEMU_CPU"] = "cortex-a72"  # as in the image, whose environment sshd drops: the default is far slower
