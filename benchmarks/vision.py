@@ -1,7 +1,8 @@
-"""The whole TorchVision 0.21.0 wheel: native, emulated, warm, and plain x86.
+"""The whole TorchVision 0.21.0 wheel: native, emulated, warm, and x86 both plain and tuned.
 
 Run it on an idle x86 PC with Debian 12, which then has the image's compiler and Python, and with libjpeg-dev,
 libpng-dev, libwebp-dev and ninja-build. It takes about an hour on two cores, and 15 GB of disk.
+--only-native leaves out the emulated and the plain build, and most of that hour.
 """
 
 import os
@@ -17,10 +18,12 @@ from jetwright.network import Network
 from jetwright.plan.build import Facts, Request
 from jetwright.plan.plan import make_plan
 from jetwright.plan.resolve import resolve
+from jetwright.plan.steps import beside
 from jetwright.report import Reporter
 from jetwright.sources.fetch import fetch
 from jetwright.targets.base import Needs
 from jetwright.targets.choose import open_target
+from jetwright.toolchain import setup
 
 JOBS = str(os.cpu_count())
 BUILD = ("build.vision", "--platform=debian-12", f"--jobs={JOBS}")
@@ -43,12 +46,25 @@ def get_ready():
     timed([venv / "bin/python", "-c", "import torch.utils.cpp_extension"], PYTHONDONTWRITEBYTECODE="")
 
 
-def plain_x86():
+def tuned_compiler():
+    """The variables that put the native build's launcher, and so its precompiled headers, before the host's g++."""
+    folder = bench.folder / "x86-tuning"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    (folder / "launch").write_text(beside(setup.__file__, "launch.sh"))
+    (folder / "g++-12").write_text('#!/bin/sh\nexec bash "$TMPDIR/launch" /usr/bin/g++-12 "$@"\n')
+    (folder / "g++-12").chmod(0o755)
+    env = setup.tuning_environment(plan, setup.Tuning(catalog.settings.cache, True, int(JOBS), int(JOBS)))
+    env = {name: value for name, value in env.items() if name.startswith("JETWRIGHT_")}
+    return env | {"PATH": f"{folder}:{os.environ['PATH']}", "TMPDIR": str(folder), "JOBS": JOBS}
+
+
+def x86(**tuning):
     """`setup.py bdist_wheel` alone, on the host."""
     source = bench.folder / "x86-source"
     shutil.rmtree(source, ignore_errors=True)
     shutil.copytree(fetch(plan.build.sources, False, Network(catalog.settings.network), Reporter())[1].path, source)
-    env = {**plan.work.switches, "MAX_JOBS": JOBS, "CC": "gcc-12", "CXX": "g++-12"}
+    env = {**plan.work.switches, "MAX_JOBS": JOBS, "CC": "gcc-12", "CXX": "g++-12", **tuning}
     return timed([bench.folder / "x86-venv/bin/python", "setup.py", "-q", "bdist_wheel"], source, **env)
 
 
@@ -67,12 +83,17 @@ native_code = functions(bench.root / "work")
 warm = show("warm", bench.build(*BUILD, "--toolchain=native", "--fresh"))
 repeat = bench.build(*BUILD)
 print(f"repeat     command {repeat.command:.1f} s; compiled {repeat.compiled - warm.compiled}")
-plain = plain_x86()
+tuned = x86(**tuned_compiler())
+print(f"tuned x86  {tuned:.0f} s")
+print(f"native / tuned x86: build {cold.build / tuned:.2f}, command {cold.command / tuned:.2f}")
+print(f"cold / warm:        build {cold.build / warm.build:.1f}, command {cold.command / warm.command:.1f}")
+if "--only-native" in sys.argv:
+    sys.exit()
+plain = x86()
 print(f"plain x86  {plain:.0f} s")
 bench.forget()
 emulated = show("emulated", bench.build_unchecked(*BUILD, "--toolchain=emulated"))
 wheel_steps = emulated.steps["wheel"] / cold.steps["wheel"]
 print(f"emulated / native:  build {emulated.build / cold.build:.1f}, the step 'wheel' alone {wheel_steps:.1f}")
 print(f"native / plain x86: build {cold.build / plain:.2f}, command {cold.command / plain:.2f}")
-print(f"cold / warm:        build {cold.build / warm.build:.1f}, command {cold.command / warm.command:.1f}")
 print(f"functions:          {compare(native_code, functions(bench.root / 'work'))}")

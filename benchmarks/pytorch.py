@@ -1,0 +1,131 @@
+"""PyTorch 2.6.0 from source for debian-13, on an idle x86 PC.
+
+python benchmarks/pytorch.py STAGE...
+
+forget   empties the work folder and the compiler cache
+cold     builds for Python 3.13; if it is interrupted it goes on when run again, and its times are summed
+sample   compiles a random sample of the files again: without precompiled headers, and some of them emulated
+second   adds Python 3.12
+warm     builds for Python 3.13 again in an empty work folder
+report   prints the figures
+"""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import zipfile
+from collections import Counter
+from hashlib import sha256
+
+from builds import Bench
+from cpu import profiled
+from instructions import compare, functions
+
+from jetwright.catalog.load import load_catalog
+from jetwright.report import Reporter
+from jetwright.run.state import recorded_system
+from jetwright.targets.choose import open_target
+
+BUILD = ("build.torch", "--platform=debian-13", "--python=3.13")
+FLAGS = {"cold": (), "second": ("--python=3.12",), "warm": ("--fresh",)}
+PLAIN_FILES, EMULATED_FILES = 24, 10
+EMULATE = "cp -r --remove-destination /opt/jetwright/emulated/usr /"
+
+bench = Bench("pytorch")
+work = bench.root / "work/torch-2.6.0-debian-13"
+tree = work / "src/build"
+record = bench.folder / "record.jsonl"
+
+
+def note(stage, **figures):
+    with record.open("a") as file:
+        print(json.dumps({"stage": stage, **figures}), file=file)
+
+
+def ninja_log():
+    """Each file that ninja made, in order, with its seconds."""
+    rows = (line.split("\t") for line in (tree / ".ninja_log").read_text().splitlines()[1:])
+    return [(name, (int(end) - int(start)) / 1000) for start, end, _, name, _ in rows]
+
+
+def build(stage):
+    before = {path: path.stat().st_mtime_ns for path in tree.rglob("*.o")}
+    with profiled(work) as profile:
+        try:
+            run = bench.build(*BUILD, *FLAGS[stage])
+        finally:
+            note(stage, cpu=profile.seconds, samples=profile.samples)
+    made = sum(before.get(path) != path.stat().st_mtime_ns for path in tree.rglob("*.o"))
+    library = sha256(zipfile.ZipFile(run.wheel).read("torch/lib/libtorch_cpu.so")).hexdigest()
+    note(stage, steps=run.steps, objects=made, misses=run.compiled, library=library[:12])
+
+
+def compile_again(commands, folder, before="true"):
+    """Seconds for all of them, with nothing between the shell and the compiler. The objects go to `folder`."""
+    os.environ["JETWRIGHT_CONFIG"] = str(bench.folder / "jetwright.toml")
+    target = open_target(load_catalog(), Reporter(), "docker")
+    system = recorded_system(target.workspace(work.name))
+    (work / folder).mkdir(parents=True)
+    lines = [
+        f"time {command.replace('/jetwright/work/toolchain/', '')} -w -o /jetwright/work/{folder}/{number}.o"
+        for number, command in enumerate(commands)
+    ]
+    script = f"{before} && cd src/build && TIMEFORMAT=%R xargs -d '\\n' -n 1 -P {os.cpu_count()} bash -c 2>&1"
+    argv = [*target.run_argv(work, system), "--interactive", "--user=0", system.image, "bash", "-c", script]
+    said = subprocess.check_output(argv, input="\n".join(lines), text=True, env=os.environ | target.environment())
+    return sum(map(float, said.split()))
+
+
+def sample():
+    entries = json.loads((tree / "compile_commands.json").read_text())
+    drawn = random.Random(0).sample(sorted(entries, key=lambda entry: entry["output"]), PLAIN_FILES)
+    objects = [entry["output"].removeprefix("/jetwright/work/src/build/") for entry in drawn]
+    commands = [entry["command"].replace(f" -o {name}", "") for entry, name in zip(drawn, objects, strict=True)]
+    built = [dict(ninja_log())[name] for name in objects]
+    shutil.rmtree(work / "sample", ignore_errors=True)
+    (work / "sample/built").mkdir(parents=True)
+    for number, name in enumerate(objects):
+        shutil.copy(tree / name, work / f"sample/built/{number}.o")
+    ours = functions(work / "sample/built")
+    for name, count, before in (("plain", PLAIN_FILES, "true"), ("emulated", EMULATED_FILES, EMULATE)):
+        seconds = compile_again(commands[:count], f"sample/{name}", before)
+        same_files = {key: code for key, code in ours.items() if int(key[0].stem) < count}
+        verdict = compare(same_files, functions(work / "sample" / name))
+        note(name, files=count, seconds=seconds, in_build=sum(built[:count]), functions=verdict)
+
+
+def report():
+    rows = [json.loads(line) for line in record.read_text().splitlines()]
+    totals = {}
+    for stage in FLAGS:
+        own = [row for row in rows if row["stage"] == stage]
+        if not (last := next((row for row in reversed(own) if "steps" in row), None)):
+            continue
+        wall, cpu = totals[stage] = sum(last["steps"].values()), sum(row.get("cpu", 0) for row in own)
+        samples = sum((Counter(row.get("samples")) for row in own), Counter())
+        native = sum(count for name, count in samples.items() if name.startswith("native")) / samples.total()
+        print(f"{stage}: {wall:.0f} s, CPU {cpu:.0f} s, {native:.1%} of it native")
+        print(f"  of cold: {wall / totals['cold'][0]:.3f}, CPU {cpu / totals['cold'][1]:.3f}")
+        print("  " + ", ".join(f"{step} {seconds:.0f}" for step, seconds in last["steps"].items()))
+        print("  " + ", ".join(f"{name} {count / samples.total():.1%}" for name, count in samples.most_common(10)))
+        print("  objects made {objects}, misses in this folder {misses}, libtorch_cpu.so {library}".format(**last))
+    for row in rows:
+        if "in_build" in row:
+            print("{stage}: {files} files, {seconds:.0f} s against {in_build:.0f} s in the build".format(**row))
+            print(f"  ratio {row['seconds'] / row['in_build']:.1f}; functions: {row['functions']}")
+
+
+def forget():
+    bench.forget()
+    record.unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    stages = {"forget": forget, "sample": sample, "report": report} | {s: lambda s=s: build(s) for s in FLAGS}
+    if not sys.argv[1:] or set(sys.argv[1:]) - stages.keys():
+        sys.exit(__doc__)
+    for name in sys.argv[1:]:
+        stages[name]()
