@@ -19,6 +19,7 @@ first_boot() {
     printf 'nvidia,p3449-0000+p3668-0000\0nvidia,p3509-0000+p3668-0000\0nvidia,tegra194\0' >"$proc/device-tree/compatible"
     echo pmode:0005 >/var/lib/nvpmodel/status
     echo "127.0.0.1 $HOSTNAME" >>/etc/hosts
+    [[ -e /lib/x86_64-linux-gnu ]] || ln -s /usr/lib/x86_64-linux-gnu /lib/ # Debian 11 keeps /lib apart from /usr/lib
     cp /seed/apt.conf /etc/apt/apt.conf.d/99standin
     [[ ! -s /seed/mirror ]] || bash /seed/mirror.sh "$(</seed/mirror)" /etc/apt/sources.list
 }
