@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import closing, suppress
 
+import paramiko
 import pytest
 
 from jetwright.catalog.load import load_catalog
@@ -202,6 +203,20 @@ def test_a_connection_that_falls_silent_is_replaced(sshd, dot_ssh):
         proxy.silence()
         assert target.shell.check("go on", "echo back") == "back\n"
         assert proxy.connections == 2
+
+
+def test_the_connection_outlives_changes_of_its_keys(tmp_path, monkeypatch):
+    monkeypatch.setattr(paramiko.Packetizer, "REKEY_BYTES", 1 << 17)  # Paramiko's own limit, scaled down
+    with (
+        Sshd(tmp_path).running("RekeyLimit 1M", "LogLevel DEBUG") as server,
+        Proxy(server.port) as proxy,
+        connect(server.settings(port=proxy.port)) as target,
+    ):
+        server.know(proxy.port)
+        for _ in range(20):
+            assert len(target.shell.check("read", "head -c 300000 < <(yes)")) == 300000
+        assert proxy.connections == 1
+    assert (tmp_path / "log").read_text().count("SSH2_MSG_NEWKEYS received") > 3
 
 
 def test_what_start_up_files_print_is_not_taken_for_output(tmp_path):

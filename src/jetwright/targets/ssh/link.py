@@ -21,6 +21,9 @@ NETWORK_ERRORS = (OSError, EOFError, paramiko.SSHException)
 PATIENCE = 30 * 60  # seconds of trying to get a lost connection back; time asleep is not counted
 _WINDOW = 1 << 23
 _PACKET = 1 << 17  # Paramiko spends its time by the packet
+# Changing keys is left to the server, which does so by its cipher's limit. When Paramiko begins the change (after
+# 512 MB) and a command ends just then, its thread waits for itself for 30 seconds and drops the connection.
+_REKEY_BYTES = 1 << 40
 _LOOPBACK = "127.0.0.1"
 
 # Paramiko's thread logs a traceback for every lost connection, which Python prints unless there is a handler.
@@ -63,6 +66,7 @@ class _Dialler:
         if isinstance(sock, socket.socket):
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         transport = paramiko.Transport(sock, default_window_size=_WINDOW, default_max_packet_size=_PACKET, **options)
+        transport.packetizer.REKEY_BYTES = _REKEY_BYTES
         security = transport.get_security_options()
         security.ciphers = sorted(security.ciphers, key=lambda cipher: "gcm" not in cipher)  # one pass, not two
         self._keys.prefer_known(transport)
