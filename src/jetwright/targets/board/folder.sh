@@ -13,8 +13,12 @@ make_parent() {
     [[ $1 != */* || -d ${1%/*} ]] || mkdir -p -- "${1%/*}"
 }
 
+sha256() { # OpenSSL uses the processor's own instructions, and takes a quarter of the time.
+    if command -v openssl >/dev/null; then openssl dgst -sha256 -r; else sha256sum; fi
+}
+
 has_hash() {
-    [[ -f $1 && $(sha256sum <"$1") == "$2 "* ]]
+    [[ -f $1 && $(sha256 <"$1") == "$2 "* ]]
 }
 
 is_running() {
@@ -59,7 +63,7 @@ do_describe() { # PATH
 }
 
 do_hash() { # PATH SIZE
-    head -c "$2" -- "$folder/$1" | sha256sum
+    head -c "$2" -- "$folder/$1" | sha256
 }
 
 do_offer() { # PATH PART SHA256; prints "whole", or how much has arrived
