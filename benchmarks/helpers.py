@@ -44,7 +44,7 @@ def helper(platform, log):
 
 def build(board, name, *flags):
     """The step that compiles and packs, in seconds, and the objects' functions."""
-    board.root(f"rm -rf {ROOT}/cache/ccache {ROOT}/work/*/{{src,source.listing}}")
+    board.root(f"rm -rf {ROOT}/cache/ccache {ROOT}/work")
     argv = [*JETWRIGHT, "build.vision", "--target=standin", "--yes", "--json", f"--out={name}", *flags]
     (built,) = json.loads(subprocess.check_output(argv, cwd=board.folder))["builds"]
     seconds = json.loads(Path(built["files"][0] + ".json").read_text())["steps"]["wheel"]
