@@ -27,7 +27,7 @@ rules() {
         # shellcheck disable=SC2053
         [[ -n $pattern && $path == $pattern ]] && echo "$rest" && status=0
     done <<<"$1"
-    return $status
+    return "$status"
 }
 
 # take_slot KIND COUNT: holds one of COUNT locks until the compiler ends.
