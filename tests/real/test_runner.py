@@ -105,6 +105,8 @@ def test_files_cut_short_by_a_power_cut_are_not_trusted(project):
 
 
 def test_a_killed_compiler_is_run_again_with_fewer_jobs(project):
+    # With precompiled headers, the launcher runs compilers whose death it makes up for by itself.
+    project.configure("[build]\nprecompiled_headers = false\n")
     client = project.start(*BUILD, "--jobs=2", "--set=BALLAST=60")
 
     def compiler():
