@@ -1,5 +1,6 @@
 """A work folder over SSH and on this machine, and transfers through a network that keeps failing."""
 
+import io
 import os
 from contextlib import closing
 
@@ -12,6 +13,7 @@ from jetwright.files import sha256_file
 from jetwright.plan.steps import Step
 from jetwright.run.runner import Job, run, start
 from jetwright.targets.base import System
+from jetwright.targets.board.shell import Dropped
 from jetwright.targets.local import LocalTarget
 from jetwright.targets.ssh import link
 from jetwright.targets.ssh.target import SshTarget
@@ -123,6 +125,13 @@ def test_transfers_go_on_where_they_were_cut(remote, proxy, root, big):
     assert workspace.names(".") == ["file"]
 
 
+def test_output_that_is_cut_after_the_exit_status_is_not_taken_for_whole(remote, proxy):
+    """sshd reports the status when the script ends, though its output may still be on the way."""
+    script = "(sleep 1; echo early; sleep 5; echo late) &"
+    with pytest.raises(Dropped):
+        remote.shell.attempt(script, (), io.BytesIO(), lambda data: data and proxy.cut())
+
+
 def test_a_later_command_resumes_a_download_and_distrusts_a_damaged_part(remote, proxy, root, big, monkeypatch):
     monkeypatch.setattr(link, "PATIENCE", 0)
     workspace, back = remote.workspace("w"), big.parent / "out/back"
@@ -139,10 +148,10 @@ def test_a_later_command_resumes_a_download_and_distrusts_a_damaged_part(remote,
         assert part != back
         return part
 
-    cut_short()
+    kept = cut_short().stat().st_size
     workspace.download("file", back)
     assert back.read_bytes() == big.read_bytes()
-    assert proxy.carried < 6 * MB
+    assert proxy.carried < big.stat().st_size - kept + MB // 2 < big.stat().st_size
 
     back.unlink()
     with cut_short().open("r+b") as part:

@@ -45,7 +45,7 @@ class SshShell(Shell):
         finally:
             with suppress(*NETWORK_ERRORS):
                 channel.close()
-        if status == _NO_STATUS:
+        if status == _NO_STATUS or not channel.eof_received:  # The status can overtake the last of the output.
             raise Dropped
         if noise is not None:
             raise TargetError(
