@@ -4,6 +4,7 @@
 
 The board is emulated and shares this machine's cores with its helpers. So the figures show that the work moves, and
 predict nothing for a real board. Precompiled headers are off, and each run starts with an empty compiler cache.
+The board needs Docker.
 """
 
 import argparse
