@@ -1,17 +1,8 @@
 """A build on the stand-in board loses its client, its connection and its power, and ends in a wheel that computes."""
 
-import pytest
-
 from tests.board_builds import BUILD, FOLDER, aim, assert_right_wheel, await_line
 from tests.project import wait_for
-from tests.standins.board.board import Board
 from tests.standins.board.proxy import Proxy
-
-
-@pytest.fixture
-def board(docker, tmp_path_factory):
-    with Board(tmp_path_factory.mktemp("board"), quick=True).running() as running:
-        yield running
 
 
 def test_a_killed_client_a_cut_connection_and_a_power_cut(project, board):

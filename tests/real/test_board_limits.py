@@ -1,15 +1,6 @@
 """A build on the stand-in board runs out of memory and of disk, and ends in a wheel that computes."""
 
-import pytest
-
 from tests.board_builds import BUILD, FOLDER, aim, assert_right_wheel, await_line
-from tests.standins.board.board import Board
-
-
-@pytest.fixture
-def board(docker, tmp_path_factory):
-    with Board(tmp_path_factory.mktemp("board"), quick=True).running() as running:
-        yield running
 
 
 def test_kills_for_memory_and_a_full_disk(project, board):
