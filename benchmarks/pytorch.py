@@ -31,7 +31,7 @@ from jetwright.targets.choose import open_target
 
 BUILD = ("build.torch", "--platform=debian-13", "--python=3.13")
 FLAGS = {"cold": (), "second": ("--python=3.12",), "warm": ("--fresh",)}
-PLAIN_FILES, EMULATED_FILES = 24, 10
+PLAIN_FILES, EMULATED_FILES = 24, 8
 EMULATE = "cp -r --remove-destination /opt/jetwright/emulated/usr /"
 
 bench = Bench("pytorch")
@@ -64,7 +64,7 @@ def build(stage):
 
 
 def compile_again(commands, folder, before="true"):
-    """Seconds for all of them, with nothing between the shell and the compiler. The objects go to `folder`."""
+    """CPU seconds for all of them, with nothing between the shell and the compiler. The objects go to `folder`."""
     os.environ["JETWRIGHT_CONFIG"] = str(bench.folder / "jetwright.toml")
     target = open_target(load_catalog(), Reporter(), "docker")
     system = recorded_system(target.workspace(work.name))
@@ -73,7 +73,7 @@ def compile_again(commands, folder, before="true"):
         f"time {command.replace('/jetwright/work/toolchain/', '')} -w -o /jetwright/work/{folder}/{number}.o"
         for number, command in enumerate(commands)
     ]
-    script = f"{before} && cd src/build && TIMEFORMAT=%R xargs -d '\\n' -n 1 -P {os.cpu_count()} bash -c 2>&1"
+    script = f"{before} && cd src/build && TIMEFORMAT='%U %S' xargs -d '\\n' -n 1 -P {os.cpu_count()} bash -c 2>&1"
     argv = [*target.run_argv(work, system), "--interactive", "--user=0", system.image, "bash", "-c", script]
     said = subprocess.check_output(argv, input="\n".join(lines), text=True, env=os.environ | target.environment())
     return sum(map(float, said.split()))

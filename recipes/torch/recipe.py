@@ -73,7 +73,10 @@ PRECOMPILED = (
 # They only make it an error to include certain headers.
 HARMLESS_MACROS = ("TORCH_ASSERT_NO_OPERATORS", "TORCH_ASSERT_ONLY_METHOD_OPERATORS")
 
+# Those that take well over a job's memory.
 HEAVY = (
+    "*/ATen/Operators_*.cpp",
+    "*/VariableType_*.cpp",
     "*/RegisterCPU*.cpp",
     "*/RegisterCUDA*.cpp",
     "*/RegisterComposite*.cpp",
@@ -120,7 +123,7 @@ def recipe(build: Build) -> Work:
         runtime_packages=runtime_packages,
         switches=switches,
         features=tuple(feature for switch, (feature, _, _) in PROOFS.items() if is_on(switches[switch])),
-        disk_mb=12000 if cuda else 5000,
+        disk_mb=16000 if cuda else 9000,  # 6 GB of it are precompiled headers, which go when the step ends
         job_memory_mb=1500,
         precompiled=PRECOMPILED if build.holds(When(version="==2.6.*")) else (),
         heavy=HEAVY,

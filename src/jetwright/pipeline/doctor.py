@@ -17,7 +17,7 @@ from jetwright.targets.board.target import HostTarget
 from jetwright.targets.container.target import ContainerTarget
 
 Details = dict[str, str | int | None]
-_LARGE = Work(steps=(), disk_mb=12000)  # the yardstick: a whole framework
+_LARGE = Work(steps=(), disk_mb=16000)  # the yardstick: a whole framework
 _TOOLS = {"flock": "util-linux", "setsid": "util-linux", "sha256sum": "coreutils", "tar": "tar"}
 
 
