@@ -80,7 +80,8 @@ HEAVY = (
     "*/RegisterCPU*.cpp",
     "*/RegisterCUDA*.cpp",
     "*/RegisterComposite*.cpp",
-    "*/jit/python/init.cpp",
+    "*/csrc/jit/*init.cpp",
+    "*/dynamo/guards.cpp",
     "*/flash_attn/*.cu",
     "*/mem_eff_attention/*.cu",
 )
