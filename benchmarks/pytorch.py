@@ -45,10 +45,14 @@ def note(stage, **figures):
         print(json.dumps({"stage": stage, **figures}), file=file)
 
 
+def noted():
+    return [json.loads(line) for line in record.read_text().splitlines()]
+
+
 def ninja_log():
-    """Each file that ninja made, in order, with its seconds."""
+    """The seconds that ninja last spent on each object."""
     rows = (line.split("\t") for line in (tree / ".ninja_log").read_text().splitlines()[1:])
-    return [(name, (int(end) - int(start)) / 1000) for start, end, _, name, _ in rows]
+    return {name: (int(end) - int(start)) / 1000 for start, end, _, name, _ in rows if name.endswith(".o")}
 
 
 def build(stage):
@@ -60,7 +64,7 @@ def build(stage):
             note(stage, cpu=profile.seconds, samples=profile.samples)
     made = sum(before.get(path) != path.stat().st_mtime_ns for path in tree.rglob("*.o"))
     library = sha256(zipfile.ZipFile(run.wheel).read("torch/lib/libtorch_cpu.so")).hexdigest()
-    note(stage, steps=run.steps, objects=made, misses=run.compiled, library=library[:12])
+    note(stage, steps=run.steps, objects=made, misses=run.compiled, library=library[:12], each=ninja_log())
 
 
 def compile_again(commands, folder, before="true"):
@@ -84,7 +88,8 @@ def sample():
     drawn = random.Random(0).sample(sorted(entries, key=lambda entry: entry["output"]), PLAIN_FILES)
     objects = [entry["output"].removeprefix("/jetwright/work/src/build/") for entry in drawn]
     commands = [entry["command"].replace(f" -o {name}", "") for entry, name in zip(drawn, objects, strict=True)]
-    built = [dict(ninja_log())[name] for name in objects]
+    cold = next(row["each"] for row in noted() if row["stage"] == "cold" and "each" in row)
+    built = [cold[name] for name in objects]
     shutil.rmtree(work / "sample", ignore_errors=True)
     (work / "sample/built").mkdir(parents=True)
     for number, name in enumerate(objects):
@@ -98,7 +103,7 @@ def sample():
 
 
 def report():
-    rows = [json.loads(line) for line in record.read_text().splitlines()]
+    rows = noted()
     totals = {}
     for stage in FLAGS:
         own = [row for row in rows if row["stage"] == stage]
