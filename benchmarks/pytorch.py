@@ -86,16 +86,17 @@ def compile_again(commands, folder, before="true"):
 def sample():
     entries = json.loads((tree / "compile_commands.json").read_text())
     drawn = random.Random(0).sample(sorted(entries, key=lambda entry: entry["output"]), PLAIN_FILES)
-    objects = [entry["output"].removeprefix("/jetwright/work/src/build/") for entry in drawn]
-    commands = [entry["command"].replace(f" -o {name}", "") for entry, name in zip(drawn, objects, strict=True)]
-    cold = next(row["each"] for row in noted() if row["stage"] == "cold" and "each" in row)
+    cold = next((row["each"] for row in noted() if row["stage"] == "cold" and "each" in row), ninja_log())
+    by_object = {entry["output"].removeprefix("/jetwright/work/src/build/"): entry["command"] for entry in drawn}
+    objects = [name for name in by_object if name in cold]  # a stopped build has not reached them all
+    commands = [by_object[name].replace(f" -o {name}", "") for name in objects]
     built = [cold[name] for name in objects]
     shutil.rmtree(work / "sample", ignore_errors=True)
     (work / "sample/built").mkdir(parents=True)
     for number, name in enumerate(objects):
         shutil.copy(tree / name, work / f"sample/built/{number}.o")
     ours = functions(work / "sample/built")
-    for name, count, before in (("plain", PLAIN_FILES, "true"), ("emulated", EMULATED_FILES, EMULATE)):
+    for name, count, before in (("plain", len(objects), "true"), ("emulated", EMULATED_FILES, EMULATE)):
         seconds = compile_again(commands[:count], f"sample/{name}", before)
         same_files = {key: code for key, code in ours.items() if int(key[0].stem) < count}
         verdict = compare(same_files, functions(work / "sample" / name))
