@@ -15,10 +15,12 @@ def aim(project, board, **changes):
     project.env = {"HOME": str(project.folder), "SSH_AUTH_SOCK": ""}
 
 
-def await_line(board, process, file, pattern, times=1):
+def await_line(board, process, file, pattern):
+    """One `tail` does the waiting: emulated programs are slow to start, and asking anew would starve the build."""
+
     def seen():
         assert process.poll() is None, process.communicate()
-        return int(board.root(f"sleep 0.5; grep -sc '{pattern}' '{file}'; true") or 0) >= times
+        return board.root(f"grep -m 1 '{pattern}' <(exec timeout 10 tail -n +1 -F -s 0.2 '{file}' 2>/dev/null); true")
 
     wait_for(seen, f"{pattern} in {file}")
 

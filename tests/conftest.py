@@ -57,10 +57,14 @@ def docker():
 
 
 def pytest_collection_modifyitems(items):
-    """Two files start on the images. Those that need none fill the wait, and the rest find them ready."""
+    """Two files start on the images. Real tests that need none fill the wait, and the rest find them ready.
+
+    The unit tests come last: they are short, so no core idles at the end.
+    """
     first = ("test_container.py", "test_podman.py")
     waiting = {item.path for item in items if "docker" in item.fixturenames}
-    items.sort(key=lambda item: (item.path.name not in first, item.path in waiting))
+    unit = Path(__file__).parent / "unit"
+    items.sort(key=lambda item: (item.path.name not in first, unit in item.path.parents, item.path in waiting))
 
 
 def pytest_sessionfinish(session):

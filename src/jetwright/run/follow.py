@@ -10,6 +10,8 @@ from jetwright.targets.base import Workspace
 
 _LIVENESS_SECONDS = 3.0
 _LONGEST_PAUSE = 0.5
+# Each read costs a board three processes, which come before its compilers. A slow or busy one is asked less often.
+_PAUSE_PER_READ, _SLOW_TARGETS_PAUSE = 10, 3.0
 
 
 def follow(workspace: Workspace, reporter: Reporter) -> Event | None:
@@ -32,7 +34,9 @@ class _Follower:
     def follow(self) -> Event | None:
         handled, alive, pause, checked = 0, True, 0.05, time.monotonic()
         while True:
+            asked = time.monotonic()
             fresh = state.events(self._workspace)[handled:]
+            rest = min((time.monotonic() - asked) * _PAUSE_PER_READ, _SLOW_TARGETS_PAUSE)
             handled += len(fresh)
             for event in fresh:
                 self._drain()
@@ -43,7 +47,7 @@ class _Follower:
             if not alive:  # All that it wrote before it died has now been read.
                 return None
             pause = 0.05 if fresh else min(pause * 1.3, _LONGEST_PAUSE)
-            time.sleep(pause)
+            time.sleep(max(pause, rest))
             if time.monotonic() - checked > _LIVENESS_SECONDS:
                 alive, checked = self._workspace.running(), time.monotonic()
 
