@@ -100,7 +100,7 @@ def sample():
         seconds = compile_again(commands[:count], f"sample/{name}", before)
         same_files = {key: code for key, code in ours.items() if int(key[0].stem) < count}
         verdict = compare(same_files, functions(work / "sample" / name))
-        note(name, files=count, seconds=seconds, in_build=sum(built[:count]), functions=verdict)
+        note(name, files=len(built[:count]), seconds=seconds, in_build=sum(built[:count]), functions=verdict)
 
 
 def report():
