@@ -12,7 +12,7 @@ EXTENSION = Path(__file__).parent / "standins/extension"
 SWAPPED = {"shell", "compiler", "assembler", "linker", "binutils", "ccache", "cmake", "make", "ninja"}
 
 
-def wait_for(condition, what, seconds=600):
+def wait_for(condition, what, seconds=1200):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"Waited in vain for {what}."

@@ -110,7 +110,7 @@ def test_a_killed_compiler_is_run_again_with_fewer_jobs(project):
     client = project.start(*BUILD, "--jobs=2", "--set=BALLAST=60")
 
     def compiler():
-        found = subprocess.run(["pgrep", "-f", "cc1plus .*BALLAST=60.*part.\\.cpp"], capture_output=True, text=True)
+        found = subprocess.run(["pgrep", "-f", "cc1plus .*BALLAST=60.*part1\\.cpp"], capture_output=True, text=True)
         return found.stdout.split()
 
     os.kill(int(wait_for(compiler, "a compiler")[0]), signal.SIGKILL)

@@ -1,6 +1,4 @@
 #include <vector>
 #include <cmath>
 
-#include "ballast.h"
-
 double exponential(double x) { return std::exp(std::vector<float>{static_cast<float>(x)}.at(0)); }

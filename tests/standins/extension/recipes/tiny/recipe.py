@@ -1,7 +1,7 @@
 """A stand-in for a large project: a real C++ extension of a few files, built by ninja.
 
 Switches: GREETING is compiled in as it is typed. HOLD names a file below the work folder that the last source file
-waits for, which lets a test act in the middle of a compile. BALLAST makes each file take that many MB to compile.
+waits for, which lets a test act in the middle of a compile. BALLAST makes one file take that many MB to compile.
 """
 
 from jetwright.plan.steps import Precompiled, Step, Work
