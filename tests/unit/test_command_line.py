@@ -31,6 +31,12 @@ def test_the_everyday_commands_plan_for_both_pythons_without_any_program(command
     assert document["assumed"]
 
 
+def test_build_all_plans_torch_and_then_the_others_against_that_wheel():
+    builds = json.loads(invoke("build.all", "--platform=debian-13", "--dry-run", "--json").stdout)["builds"]
+    own = ["torch 2.6.0 (build)"]
+    assert [(b["project"], b["dependencies"]) for b in builds] == [("torch", []), ("vision", own), ("audio", own)]
+
+
 def test_a_dry_run_shows_values_as_the_shell_gets_them():
     shown = invoke("build.vision", "--platform=debian-12", "--set", "A=5.3;6.2 $(x)", "--dry-run").stdout
     assert "\nexport A='5.3;6.2 $(x)'\n" in shown
