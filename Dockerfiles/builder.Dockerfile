@@ -17,9 +17,10 @@ FROM --platform=${HOST_PLATFORM} ${HOST_BASE} AS host
 
 FROM host AS x86-tools
 ARG SCRIPTS_DIGEST=""
-ARG TOOLS="ccache cmake make ninja-build python3"
+ARG TOOLS="ccache cmake make ninja-build"
+ARG NATIVE_PYTHON=python3
 RUN --mount=type=bind,source=scripts,target=/run/scripts --mount=type=secret,id=host --mount=type=secret,id=ca \
-    bash /run/scripts/install.sh $TOOLS
+    bash /run/scripts/install.sh $TOOLS $NATIVE_PYTHON
 COPY native/collect.sh native/programs.sh /opt/collect/
 RUN bash /opt/collect/collect.sh tools
 

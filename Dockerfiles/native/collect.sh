@@ -20,9 +20,9 @@ tools() {
     for name in "${SHELL_TOOLS[@]}" "${BUILD_TOOLS[@]}"; do take "$name" "$(type -P "$name")"; done
     # For programs that are lent at run time, such as uv, and were linked against an older C library.
     cp -L /lib/x86_64-linux-gnu/lib{dl.so.2,gcc_s.so.1,nss_{dns,files}.so.2,pthread.so.0,resolv.so.2,rt.so.1,util.so.1} /export/lib/
-    stdlib=$(python3 -c 'import os; print(os.path.dirname(os.__file__))')
+    stdlib=$("$NATIVE_PYTHON" -c 'import os; print(os.path.dirname(os.__file__))')
     mkdir -p /export/python/{bin,lib}
-    cp -L "$(type -P python3)" /export/python/bin/python3
+    cp -L "$(type -P "$NATIVE_PYTHON")" /export/python/bin/python3
     cp -a "$stdlib" /export/python/lib/
     libraries /export/python/bin/python3 "$stdlib"/lib-dynload/*.so
 }

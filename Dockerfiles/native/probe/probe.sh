@@ -34,7 +34,7 @@ cxx() {
     ranlib libinner.a
     "$CXX_COMPILER" -shared library.o -L. -linner -lm -pthread -Wl,-soname,libprobe.so -o libprobe.so
     strip --strip-unneeded libprobe.so
-    "$COMPILER" "$here/main.c" -L. -lprobe -Wl,-rpath,$work -o program
+    LIBRARY_PATH=$work "$COMPILER" "$here/main.c" -lprobe -Wl,-rpath,$work -o program # as CUDA's stubs are found
     { contents inner.o && contents library.o && objdump -d libprobe.so program && nm libinner.a; } >"$out/code"
     readelf -d libprobe.so program | grep -E 'NEEDED|SONAME|PATH' >"$out/needed-libraries"
     readelf -V libprobe.so program | grep -E 'File:|Name:' >"$out/symbol-versions"

@@ -117,6 +117,7 @@ class Platform(Model):
     boards: list[str] = []
     prebuilt: dict[str, Prebuilt] = {}
     unverified: list[str] = []
+    native_python: str = Field(default="python3", description="The x86-64 Python that runs generators on a PC.")
 
 
 class _Source(Model):

@@ -1,18 +1,20 @@
 """The apt packages that follow from a platform, whatever is built on it."""
 
-from jetwright.catalog.models import Compiler, Component, Platform
+from collections.abc import Collection
+
+from jetwright.catalog.models import Compiler, Platform
 
 _TOOLS = ("binutils", "ccache", "make", "ninja-build")
 
 
-def _components(platform: Platform) -> list[Component]:
-    return [each for each in (platform.cuda, platform.cudnn, platform.tensorrt) if each]
-
-
-def toolchain_packages(platform: Platform, compiler: Compiler) -> tuple[str, ...]:
-    gpu = (name for component in _components(platform) for name in component.packages)
+def toolchain_packages(platform: Platform, compiler: Compiler, features: Collection[str] = ()) -> tuple[str, ...]:
+    """TensorRT is large and few projects use it, so it comes only where it is among the `features`."""
+    components = [platform.cuda, platform.cudnn, platform.tensorrt if "tensorrt" in features else None]
+    gpu = (name for component in components if component for name in component.packages)
     return tuple(sorted({*_TOOLS, *compiler.packages, *gpu}))
 
 
-def runtime_packages(platform: Platform) -> tuple[str, ...]:
-    return tuple(name for component in _components(platform) for name in component.runtime_packages)
+def runtime_packages(platform: Platform, features: Collection[str] = ("cuda", "cudnn", "tensorrt")) -> tuple[str, ...]:
+    """All that the platform's components have for run time. A result needs only the part that it links or opens."""
+    components = {"cuda": platform.cuda, "cudnn": platform.cudnn, "tensorrt": platform.tensorrt}
+    return tuple(name for key, each in components.items() if each and key in features for name in each.runtime_packages)

@@ -25,7 +25,7 @@ class Plan:
     work: Work
     steps: tuple[Step, ...]
     packages: tuple[str, ...]  # apt, to build
-    runtime_packages: tuple[str, ...]
+    runtime_packages: tuple[str, ...]  # those that are declared; the result's own libraries add to them
     runtime_requirements: tuple[str, ...]
 
     @property
@@ -60,7 +60,6 @@ def make_plan(build: Build, inherited_packages: Iterable[str] = (), inherited_re
     pins = [f"{need.project.distribution}=={need.version}" for need in build.dependencies if need.origin == "index"]
     pins += [line for each in prebuilt for line in each.requirements]
     runtime = {
-        *platform_packages.runtime_packages(build.platform),
         *build.python.packages,
         *work.runtime_packages,
         *(source.runtime_packages if source else ()),
@@ -68,7 +67,7 @@ def make_plan(build: Build, inherited_packages: Iterable[str] = (), inherited_re
         *inherited_packages,
     }
     packages = {
-        *platform_packages.toolchain_packages(build.platform, build.compiler),
+        *platform_packages.toolchain_packages(build.platform, build.compiler, work.features),
         *runtime,
         *build.python.dev_packages,
         *build.python.build_packages,

@@ -57,6 +57,8 @@ class Work:
     job_memory_mb: int = 1500  # what one compiler may take
     heavy: tuple[str, ...] = ()  # shell patterns of source files that take several times that
     harmless_macros: tuple[str, ...] = ()  # those that a file may set above its includes and still use `precompiled`
+    own_files: tuple[str, ...] = ()  # shell patterns of the source files that a rehearsal compiles empty
+    compile_minutes: int = 0  # roughly what it all takes on one core of a PC; a long build is rehearsed first
 
 
 def beside(module_file: str, name: str) -> str:

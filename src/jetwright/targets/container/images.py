@@ -44,6 +44,7 @@ def _choices(needs: Needs) -> dict[str, str]:
     shared = sorted({*toolchain_packages(platform, compiler), "cmake", *own_python} - {*python}) if compiler else []
     arguments = {
         "PYTHON_PACKAGES": " ".join(python),
+        "NATIVE_PYTHON": platform.native_python,
         "COMPONENTS": " ".join(name for name in platform.components if name != "main"),
         "REPOSITORIES": _repositories(platform.repositories),
         "DEBCONF": ";".join(platform.debconf),

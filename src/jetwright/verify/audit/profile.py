@@ -49,6 +49,9 @@ class Profile(Model):
     provides: list[str] = Field(default=[], description="Libraries that those who require it may link.")
     optional: list[str] = Field(default=[], description="Files that it works without.")
     features: dict[Component, Feature] = Field(default={})
+    opens: dict[Component | Literal["always"], list[str]] | None = Field(
+        default=None, description="Libraries that it loads by name as it runs, by the feature that needs them."
+    )
 
     @property
     def marks(self) -> list[Mark]:
