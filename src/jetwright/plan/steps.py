@@ -59,6 +59,7 @@ class Work:
     harmless_macros: tuple[str, ...] = ()  # those that a file may set above its includes and still use `precompiled`
     own_files: tuple[str, ...] = ()  # shell patterns of the source files that a rehearsal compiles empty
     compile_minutes: int = 0  # roughly what it all takes on one core of a PC; a long build is rehearsed first
+    warnings: tuple[str, ...] = ()  # what the result cannot do; shown before the build and after it
 
 
 def beside(module_file: str, name: str) -> str:
