@@ -11,11 +11,20 @@ class _Record(BaseModel):
     model_config = ConfigDict(extra="allow")
 
 
+class ExtraSourceRecord(_Record):
+    name: str
+    kind: str
+    location: str
+    revision: str  # the commit, the download's SHA-256 or the package's version
+    destination: str  # below the source tree
+
+
 class SourceRecord(_Record):
     kind: str
     location: str
     revision: str  # the commit, the archive's hash or the package's version
     sha256: str  # of the tree as it was built, edits and patches included
+    extra_sources: list[ExtraSourceRecord] = []
 
 
 class FileRecord(_Record):
