@@ -23,6 +23,7 @@ STATE = f"""
 cat /var/lib/nvpmodel/status /run/standin-clocks
 cut -d ' ' -f 1 /proc/swaps
 ls -d {SWAP} /var/lib/jetwright /etc/systemd/system/{{,*/}}jetwright* /var/lib/nvpmodel/rebooted 2>/dev/null || true
+ls /root/.jetsonclocks* /home/nvidia/.jetsonclocks* 2>/dev/null || true
 """
 UNTOUCHED = "pmode:0005\nusual\nFilename\n/dev/zram0"
 TUNED = f"pmode:0008\nfastest\nFilename\n/dev/zram0\n{SWAP}\n"
@@ -41,8 +42,8 @@ def _without_the_users_keys(tmp_path, monkeypatch):
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
 
 
-def connect(board, user, **changes):
-    return closing(SshTarget("standin", board.settings(**changes), load_catalog(), user))
+def connect(board, user, catalog=None, **changes):
+    return closing(SshTarget("standin", board.settings(**changes), catalog or load_catalog(), user))
 
 
 def needs(*packages, building=True):
@@ -75,6 +76,27 @@ def test_doctor_knows_the_board_and_changes_nothing(board):
 
     with connect(board, User(), work_dir="/opt/elsewhere") as target:
         assert not examine(target).ok
+
+
+def test_a_user_who_may_not_open_the_gpu_hears_of_it_before_anything_runs(board):
+    """An empty file stands in for the device, with the owner and the mode that it has on an Orin."""
+    catalog = load_catalog()
+    platform = catalog.platform("debian-12").model_copy(update={"cuda": catalog.platform("jetpack-6").cuda})
+    catalog.platforms["debian-12"] = platform
+    board.root("install -g video -m 440 /dev/null /dev/nvmap")
+    try:
+        with connect(board, user := User(), catalog) as target:
+            target.provide(Needs(platform, ()))
+            (error,) = [problem for problem in examine(target).problems if problem.severity == "error"]
+        assert error.fix.endswith(": sudo usermod -aG video nvidia")
+        assert error.fix in user.heard
+
+        board.root(error.fix.partition("sudo ")[2])
+        with connect(board, user := User(), catalog) as target:
+            target.provide(Needs(platform, ()))
+        assert "GPU" not in user.heard
+    finally:
+        board.root("rm /dev/nvmap")
 
 
 def test_a_flag_that_contradicts_the_board_and_a_changed_host_key(project, board, tmp_path):
@@ -150,31 +172,50 @@ def test_nothing_is_changed_without_consent_or_for_a_run_that_compiles_nothing(b
 
 
 def test_packages_are_installed_unless_that_would_upgrade_jetpack(board):
-    """The repository is a stand-in for NVIDIA's: a folder of empty packages."""
+    """The repository is a stand-in for NVIDIA's and Ubuntu's: a folder of empty packages."""
     repository, index = board.folder / "repository", ""
     for name, version, depends in [
         ("nvidia-l4t-x", 1, ""),
         ("nvidia-l4t-x", 2, ""),
         ("mild", 1, "nvidia-l4t-x"),
         ("greedy", 1, "nvidia-l4t-x (>= 2)"),
+        ("plain", 1, ""),
+        ("python3.99", "3.99.0-1", ""),
+        ("python3.99", "3.99.0-2", ""),
+        ("python3.99-venv", "3.99.0-2", "python3.99 (= 3.99.0-2)"),
     ]:
         control = f"Package: {name}\nVersion: {version}\nArchitecture: all\nMaintainer: nobody\nDescription: empty\n"
         control += f"Depends: {depends}\n" if depends else ""
-        tree = repository / f"{name}{version}"
+        tree = repository / f"{name}_{version}"
         (tree / "DEBIAN").mkdir(parents=True)
         (tree / "DEBIAN/control").write_text(control)
         subprocess.run(["dpkg-deb", "-Zgzip", "--build", tree], check=True, capture_output=True)
-        deb = tree.with_suffix(".deb")
+        deb = repository / f"{tree.name}.deb"
         index += f"{control}Filename: ./{deb.name}\nSize: {deb.stat().st_size}\nSHA256: {sha256_file(deb)}\n\n"
     (repository / "Packages").write_text(index)
     board.root(
         "rm -f /etc/apt/sources.list.d/*; echo 'deb [trusted=yes] file:/seed/repository ./' >/etc/apt/sources.list;"
-        "dpkg -i /seed/repository/nvidia-l4t-x1.deb"
+        "dpkg -i /seed/repository/{nvidia-l4t-x_1,python3.99_3.99.0-1}.deb"
     )
     with connect(board, user := User(yes=True)) as target:
         target.provide(needs("mild", "nvidia-l4t-x", building=False))
-        target.provide(needs("greedy", building=False))
-    assert user.asked == ["Install on standin: mild?", "Install on standin: greedy?"]
+        target.provide(needs("greedy", "plain", building=False))
+    assert user.asked == ["Install on standin: mild?", "Install on standin: greedy, plain?"]
     assert "lacks mild" not in user.heard
+    assert "lacks greedy, and" in user.heard
     assert "belong to JetPack" in user.heard
-    assert board.root("dpkg-query -W 'mild*' 'greedy*' 'nvidia-l4t*' 2>/dev/null; true") == "mild\t1\nnvidia-l4t-x\t1"
+
+    # A freshly flashed board has an older revision of Python than the one that its -venv package needs.
+    with connect(board, user := User()) as target:
+        user.confirm = lambda question: question.startswith("Install")
+        target.provide(needs("python3.99-venv", building=False))
+    assert "lacks python3.99-venv" in user.heard
+    with connect(board, user := User(yes=True)) as target:
+        target.provide(needs("python3.99-venv", building=False))
+    assert "python3.99 (3.99.0-1 to 3.99.0-2)" in user.asked[-1]
+    assert "lacks" not in user.heard
+    listed = board.root("dpkg-query -W 'mild*' 'greedy*' 'nvidia-l4t*' plain 'python3.99*' 2>/dev/null; true")
+    assert dict(map(str.split, listed.splitlines())) == {
+        **dict.fromkeys(["mild", "nvidia-l4t-x", "plain"], "1"),
+        **dict.fromkeys(["python3.99", "python3.99-venv"], "3.99.0-2"),
+    }

@@ -7,6 +7,7 @@ import pytest
 from jetwright.catalog.load import load_catalog
 from jetwright.errors import TargetError
 from jetwright.targets.board import packages
+from jetwright.targets.board.gpu import gpu_problem
 from jetwright.targets.board.identify import find_board, find_platform
 from jetwright.targets.board.survey import PowerMode, fastest_mode, memory_mb, parse, power_mode
 from jetwright.targets.board.tuning import Tuning, choose
@@ -53,6 +54,9 @@ def identify(found, hint=None):
         ("nvidia,quill nvidia,p2597-0000+p3310-1000 nvidia,tegra186", "32.5.1", "18.04", "tx2", "jetpack-4.5.1"),
         ("nvidia,p3509-0000+p3636-0001 nvidia,tegra186", "32.7.6", "18.04", "tx2-nx", "jetpack-4.6.1"),
         (NX, "35.4.1", "20.04", "xavier-nx", "jetpack-5.1.2"),
+        (NX, "35.6.4", "20.04", "xavier-nx", "jetpack-5.1.4"),
+        (NX, "35.7.0", "20.04", "xavier-nx", "jetpack-5.1.8"),
+        (ORIN_NANO, "36.4.2", "22.04", "orin-nano", "jetpack-6.1"),
         (ORIN_NANO, "36.4.3", "22.04", "orin-nano", "jetpack-6.2.0"),
         ("nvidia,p3768-0000+p3767-0000 nvidia,tegra234 nvidia,tegra23x", "35.3.1", "20.04", "orin-nx", "jetpack-5.1.1"),
         ("nvidia,p3737-0000+p3701-0005 nvidia,tegra234 nvidia,tegra23x", "36.3.0", "22.04", "agx-orin", "jetpack-6.0"),
@@ -76,13 +80,44 @@ def test_dpkg_tells_the_release_where_the_file_is_missing():
     assert survey(NANO, packages="rc  nvidia-l4t-core 32.7.1-20220219090432").l4t is None
 
 
-def test_a_new_point_release_is_taken_for_its_series_with_a_warning():
-    _, platform, warning = identify(survey(ORIN_NANO, "36.4.99", "22.04"))
-    assert platform == "jetpack-6.2.0"
-    assert "36.4.99" in warning
+@pytest.mark.parametrize(
+    ("l4t", "ubuntu", "nearest"),
+    [
+        ("36.4.99", "22.04", "jetpack-6.2.0"),
+        ("36.4.1", "22.04", "jetpack-6.1"),
+        ("36.10.0", "22.04", "jetpack-6.2.2"),
+        ("38.3.0", "24.04", "jetpack-7.0"),
+        ("35.3.0", "20.04", "jetpack-5.1.1"),
+    ],
+)
+def test_an_unknown_release_is_taken_for_the_nearest_with_a_warning(l4t, ubuntu, nearest):
+    _, platform, warning = identify(survey(ORIN_NANO, l4t, ubuntu))
+    assert platform == nearest
+    assert l4t in warning
 
 
-@pytest.mark.parametrize(("l4t", "ubuntu"), [("28.2.1", "16.04"), ("32.6.1", "20.04")])
+def test_point_releases_go_by_their_names():
+    assert CATALOG.platform("jetpack-5.1.6") is CATALOG.platform("r35.6.4") is CATALOG.platform("jetpack-5")
+
+
+def test_the_x86_nvcc_comes_from_a_jetson_suite_which_keeps_the_boards_version():
+    for platform in CATALOG.platforms.values():
+        if platform.l4t:
+            (repository,) = platform.native_repositories
+            assert repository.url.startswith("https://repo.download.nvidia.com/jetson/x86_64"), platform.name
+
+
+def test_the_fix_for_a_closed_gpu_names_the_devices_group_but_never_root():
+    jetpack = CATALOG.platform("jetpack-4.6")
+    assert gpu_problem(survey(user="a b", gpu_denied="gpu"), jetpack).fix.endswith(": sudo usermod -aG gpu 'a b'")
+    assert gpu_problem(survey(user="me", gpu_denied="root"), jetpack).fix.endswith("&& sudo usermod -aG video me")
+    assert gpu_problem(survey(user="me", gpu_denied="video"), CATALOG.platform("debian-12")) is None
+
+
+# L4T 32.3 has CUDA 10.0, which no platform has.
+@pytest.mark.parametrize(
+    ("l4t", "ubuntu"), [("28.2.1", "16.04"), ("32.6.1", "20.04"), ("32.3.1", "18.04"), ("37.1.0", "22.04")]
+)
 def test_a_jetson_that_no_platform_describes_is_refused_rather_than_built_for_without_its_gpu(l4t, ubuntu):
     with pytest.raises(TargetError, match=l4t):
         identify(survey(NANO, l4t, ubuntu))

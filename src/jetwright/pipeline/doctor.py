@@ -12,6 +12,7 @@ from jetwright.plan.steps import Work
 from jetwright.run.resources import check_fit, job_count
 from jetwright.targets.base import Target
 from jetwright.targets.board import packages, tuning
+from jetwright.targets.board.gpu import gpu_problem
 from jetwright.targets.board.survey import Survey
 from jetwright.targets.board.target import HostTarget
 from jetwright.targets.container.target import ContainerTarget
@@ -105,6 +106,8 @@ def _software(target: HostTarget, survey: Survey, facts: Facts) -> Iterator[Prob
         yield Problem("error", f"These programs are missing: {', '.join(lacking)}.", f"Run: {fix}")
     if not (platform := facts.platform):
         return
+    if problem := gpu_problem(survey, platform):
+        yield _error(problem)
     if survey.soc and not facts.board:
         yield Problem("warning", f"No board has the chip {survey.soc}.", "Add it to your configuration's boards.")
     if facts.board and not platform.cuda:

@@ -32,9 +32,7 @@ def find_platform(
     if survey.l4t:
         if exact := [platform for platform in same_os if survey.l4t in platform.l4t]:
             return _best(exact, survey, hint), None
-        series = survey.l4t.rpartition(".")[0] + "."
-        if near := [(own, platform) for platform in same_os for own in platform.l4t if own.startswith(series)]:
-            platform = max(near, key=lambda pair: [int(number) for number in pair[0].split(".")])[1]
+        if platform := _nearest(survey.l4t, same_os):
             return platform, f"L4T {survey.l4t} is not in the catalog; taking it for {platform.name}."
     plain = [platform for platform in same_os if not platform.l4t and _serves(platform, board)]
     if survey.l4t and not plain:
@@ -47,6 +45,22 @@ def find_platform(
     if board and not platform.cuda:
         return platform, f"This {board.title} does not run JetPack: builds for {platform.name} will not use its GPU."
     return platform, None
+
+
+def _nearest(l4t: str, platforms: list[Platform]) -> Platform | None:
+    """One of its own series, or else the newest before it in its L4T major.
+
+    A series that is older than all known ones gets none, since it may have another CUDA.
+    """
+
+    def numbers(release: str) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", release)]
+
+    found = numbers(l4t)
+    known = sorted(((numbers(own), each) for each in platforms for own in each.l4t), key=lambda pair: pair[0])
+    before = [platform for own, platform in reversed(known) if own[0] == found[0] and own <= found]
+    series = [platform for own, platform in known if own[:2] == found[:2]]
+    return next(iter([platform for platform in before if platform in series] or series or before), None)
 
 
 def _serves(platform: Platform, board: Board | None) -> bool:

@@ -1,5 +1,9 @@
 #!/bin/bash
-# As root: installs the packages named. It removes nothing, and upgrades neither JetPack nor the system's Python.
+# As root: packages.sh ask|update|keep PACKAGE... installs those that it can, and exits with 1 if that is not all.
+# It removes nothing, does not upgrade JetPack, and keeps the system's Python at its 3.X.
+#
+# python3.X-venv and -dev need the very revision of python3.X that the archive has now, which a board seldom has.
+# `update` allows that, and `keep` leaves such packages out. `ask` prints the updates and exits with 4, if there are any.
 set -euo pipefail
 export DEBIAN_FRONTEND=noninteractive LC_ALL=C PATH=/usr/sbin:/usr/bin:/sbin:/bin
 
@@ -14,11 +18,39 @@ apt_get() {
     apt-get -y -o DPkg::Lock::Timeout=300 "$@" >"$log" 2>&1 9>&- || { tail -n 15 "$log" >&2; return 1; }
 }
 
-apt_get update || true # One dead repository should not stop the packages of the others.
+python=$1
+shift
 install=(install --no-install-recommends --no-remove --no-upgrade)
-apt_get "${install[@]}" --simulate -- "$@"
-if grep -E '^Inst (nvidia-|cuda-|libcudnn|libnvinfer|tensorrt|python3(\.[0-9]+)?(-minimal)? )[^[(]*\[' "$log" >&2; then
-    echo "apt would upgrade these, which belong to JetPack or to the system's Python." >&2
-    exit 1
+
+# From the last simulation. Its line for an upgrade is: Inst NAME [OLD] (NEW ...)
+python_updates() {
+    sed -nE 's/^Inst (python3(\.[0-9]+)?(-minimal)?) \[([^]]*)\] \(([^ ]*).*/\1 (\4 to \5)/p' "$log"
+}
+
+allowed() {
+    apt_get "${install[@]}" --simulate -- "$@" || return
+    if grep -E '^Inst (nvidia-|cuda-|libcudnn|libnvinfer|tensorrt)[^[(]*\[' "$log" >&2; then
+        echo "apt would upgrade these, which belong to JetPack." >&2
+    elif python_updates | grep -vE '\((3\.[0-9]+)[^0-9].* to \1[^0-9]' >&2; then
+        echo "apt would move the system's Python to another version." >&2
+    elif [[ $python == keep ]] && python_updates | grep . >&2; then
+        echo "They need these updates of the system's Python, for which there is no consent." >&2
+    else
+        return 0
+    fi
+    return 1
+}
+
+[[ $python != ask ]] || apt_get update || true # One dead repository should not stop the packages of the others.
+chosen=("$@")
+if ! allowed "$@"; then # Nor should one package stop the others.
+    (($# > 1)) || exit 1
+    chosen=()
+    for package; do
+        if allowed ${chosen[@]+"${chosen[@]}"} "$package" 2>/dev/null; then chosen+=("$package"); fi
+    done
+    ((${#chosen[@]})) && allowed "${chosen[@]}" || exit 1
 fi
-apt_get "${install[@]}" -- "$@"
+if [[ $python == ask ]] && python_updates | grep .; then exit 4; fi
+apt_get "${install[@]}" -- "${chosen[@]}"
+((${#chosen[@]} == $#))

@@ -46,6 +46,8 @@ class Survey:
     clang: str | None
     python: str | None  # the system's own
     pythons: Mapping[str, str]  # version to path
+    user: str = ""
+    gpu_denied: str | None = None  # the group of the GPU's device, if this user may not open it
 
     @property
     def soc(self) -> str | None:
@@ -90,6 +92,8 @@ def parse(text: str) -> Survey:
         clang=_find(r"clang version ([\d.]+)", part("clang")),
         python=_find(r"python(3\.\d+)$", part("python")),
         pythons={path.rpartition("python")[2]: path for path in reversed(part("pythons").splitlines())},
+        user=part("user"),
+        gpu_denied=part("gpu_denied") or None,
     )
 
 

@@ -37,6 +37,10 @@ while [[ ! -e $folder && $folder == /* ]]; do folder=${folder%/*}; done
 section disk; df -Pk -- "${folder:-/}"
 section writable; [[ -d ${folder:-/} && -w ${folder:-/} ]] && echo yes
 
+section user; id -un
+section gpu_denied # CUDA opens this device first. Some releases let its group only read it, which is enough.
+[[ ! -e /dev/nvmap || -r /dev/nvmap ]] || stat -c %G /dev/nvmap
+
 section power; nvpmodel -q
 section modes; grep -E '^ *(< *POWER_MODEL|CPU_ONLINE)' /etc/nvpmodel.conf
 section tools

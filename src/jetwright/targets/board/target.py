@@ -12,6 +12,7 @@ from jetwright.plan.build import Facts
 from jetwright.report import Reporter
 from jetwright.targets.base import Needs, System, Workspace
 from jetwright.targets.board import packages
+from jetwright.targets.board.gpu import gpu_problem
 from jetwright.targets.board.identify import find_board, find_platform
 from jetwright.targets.board.root import Root
 from jetwright.targets.board.shell import Shell
@@ -85,6 +86,8 @@ class HostTarget:
                 f"{self.name} is {platform.name}, not {needs.platform.name}.",
                 "Leave out --platform, or use a container, which can be any platform.",
             )
+        if problem := gpu_problem(survey, needs.platform):
+            self._reporter.warn(f"{self.name}: {problem}")
         # A detected platform names the interpreters that were found as if they were packages.
         detected = needs.platform.name not in self._catalog.platforms
         found = {f"python{version}": path for version, path in survey.pythons.items() if detected}
@@ -132,6 +135,7 @@ class HostTarget:
             return lacking
         if packages.install(self.shell, self.root, lacking, self._reporter):
             return []
+        lacking = packages.missing(self.shell, lacking)  # Some may have been installed.
         self._given_up.update(lacking)
         return lacking
 

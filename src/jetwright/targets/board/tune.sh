@@ -17,6 +17,7 @@ run=/run/jetwright       # does not, and nor do the clocks
 unit=/etc/systemd/system/jetwright-restore.service
 wanted=/etc/systemd/system/multi-user.target.wants/jetwright-restore.service
 patience=300 # seconds for a build to start
+export HOME=$run # jetson_clocks keeps the fan's state there, from --store to --restore
 
 current_mode() {
     nvpmodel -q 2>/dev/null | grep -A1 '^NV Power Mode' | grep -xE '[0-9]+'
@@ -95,7 +96,7 @@ restore() {
     local failed=0
     rm -f "$run/pending"
     if [[ -e $run/clocks ]]; then
-        jetson_clocks --restore "$run/clocks" && rm "$run/clocks" || failed=1
+        jetson_clocks --restore "$run/clocks" && rm -f "$run/clocks" "$run"/.jetsonclocks_* || failed=1
     fi
     if [[ -s $state/mode ]]; then
         [[ $(current_mode) == "$(<"$state/mode")" ]] || set_mode "$(<"$state/mode")" || failed=1
