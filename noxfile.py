@@ -1,15 +1,16 @@
-"""`nox` runs lint, types and tests. `nox -s smoke-3.9` checks that Python's wheels on a target.
+"""`nox` runs lint, types, lowest and tests. `nox -s smoke-3.9` checks that Python's wheels on a target.
 
-Every session runs in the environment that Nox itself is in: the target provides the Python under test.
+Sessions run in the environment that Nox itself is in, but for `lowest`: the target provides the Python under test.
 """
 
 import os
 import subprocess
 import sys
+import tempfile
 
 import nox
 
-nox.options.sessions = ["lint", "types", "tests"]
+nox.options.sessions = ["lint", "types", "lowest", "tests"]
 nox.options.default_venv_backend = "none"
 
 
@@ -27,6 +28,24 @@ def lint(session: nox.Session) -> None:
 def types(session: nox.Session) -> None:
     """Mypy, strict, on the source."""
     session.run(sys.executable, "-m", "mypy")
+
+
+@nox.session
+def lowest(session: nox.Session) -> None:
+    """The command line, with the oldest release of each library that pyproject.toml allows."""
+    from jetwright.catalog.load import load_catalog
+    from jetwright.network import Network
+
+    network = Network.detect(load_catalog().settings.network)
+    session.env.update(network.environment(str(network.ca_bundle)))  # uv does not read pip's settings
+    with tempfile.TemporaryDirectory() as venv:
+        uv, python = [sys.executable, "-m", "uv", "--quiet"], f"{venv}/bin/python"
+        session.run(*uv, "venv", "--no-project", f"--python={sys.executable}", venv)
+        install = [*uv, "pip", "install", f"--python={python}"]
+        # Only releases that have a wheel for this Python: the oldest google-re2 has none for 3.13.
+        session.run(*install, "--resolution=lowest-direct", "--only-binary=:all:", "--requirements=pyproject.toml")
+        session.run(*install, "--editable=.", "pytest", "pytest-timeout")  # What is installed already stays.
+        session.run(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/unit/test_libraries.py")
 
 
 @nox.session

@@ -34,12 +34,12 @@ jobs:
         with:
           persist-credentials: false
       - run: pipx install "$JETWRIGHT"
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           pattern: dist-${{ env.NAME }}
           path: ${{ runner.temp }}/dist
           merge-multiple: true
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: ${{ runner.temp }}/ccache
           key: ccache-${{ env.NAME }}-${{ runner.arch }}-
@@ -48,12 +48,12 @@ jobs:
         run: >-
           jetwright ci.build --entry "$ENTRY" --minutes "$MINUTES" --cache "$RUNNER_TEMP/ccache"
           --out "$RUNNER_TEMP/dist" >> "$GITHUB_OUTPUT"
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: ${{ !cancelled() && steps.build.outcome != 'skipped' }}
         with:
           path: ${{ runner.temp }}/ccache
           key: ccache-${{ env.NAME }}-${{ runner.arch }}-${{ job.check_run_id }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: dist-${{ env.NAME }}

@@ -105,7 +105,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: pipx install "$JETWRIGHT"
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           pattern: dist-*
           path: ${{ runner.temp }}/parts

@@ -74,6 +74,13 @@ def _exit(error: JetwrightError, as_json: bool) -> Exit:
     return Exit(f"error: {error}", code=error.exit_code)
 
 
+def _causes(log: Path) -> list[str]:
+    """What the rules know of an image's log. The advice for an unknown failure suits only a step."""
+    from jetwright.verify.diagnose import UNKNOWN, diagnose, explain
+
+    return [explain([finding]) for finding in diagnose(log) if finding.kind != UNKNOWN]
+
+
 def print_json(document: object) -> None:
     sys.stdout.write(json.dumps(document, indent=2) + "\n")
 
@@ -100,10 +107,14 @@ class Session:
     @contextmanager
     def target(self, name: str = "", host: str = "") -> Iterator[Target]:
         from jetwright.targets.choose import open_target  # Fabric is slow to import, and many tasks need no target.
+        from jetwright.targets.container.images import ImageFailed
 
         target = open_target(self.catalog, self.reporter, name, host)
         try:
             yield target
+        except ImageFailed as failure:
+            failure.fix = "\n".join([*_causes(failure.log), failure.fix])
+            raise
         finally:
             self.reporter.progress(None)
             target.close()

@@ -26,4 +26,13 @@ if [ ! -e "$prefix.ready" ]; then
     sync
     touch "$prefix.ready"
 fi >&2
+# Extensions also inherit this flag, which gcc 7 and clang 8 refuse. A Python that was unpacked earlier is mended too.
+if [ -e "$prefix/first-prefix" ]; then
+    for settings in "$prefix/lib/python$VERSION"/_sysconfigdata*.py; do
+        if grep -qe -fstack-clash-protection "$settings"; then
+            sed -i 's/-fstack-clash-protection//g' "$settings"
+            sync "$settings"
+        fi
+    done
+fi
 echo "$prefix/bin/python$VERSION"

@@ -11,14 +11,18 @@ import threading
 
 from jetwright.catalog.models import Compiler, Platform
 from jetwright.errors import TargetError
+from jetwright.process import call
 from jetwright.report import Reporter
 from jetwright.targets.base import Needs
 from jetwright.targets.container.target import ContainerTarget
 
 _NOBODY = "65534:65534"
 _CONFINED = ("--network=none", "--read-only", "--tmpfs=/tmp", "--cap-drop=ALL", "--security-opt=no-new-privileges")
+_DISTCCD = ("distccd", "--inetd", "--log-stderr", "--log-level=error")
 # distccd's list of allowed compilers guards nothing: any of them can be told to run a program.
-_DISTCCD = ("distccd", "--inetd", "--enable-tcp-insecure", "--log-stderr", "--log-level=error")
+_ANY_COMPILER = "--enable-tcp-insecure"
+# Before 3.3.2 that option ends distccd. --help does not list it even in 3.4, so it is tried.
+_OPTIONS = f"if distccd {_ANY_COMPILER} --version >/dev/null 2>&1; then echo {_ANY_COMPILER}; fi"
 
 
 class HelperServer(socketserver.ThreadingTCPServer):
@@ -31,7 +35,8 @@ class HelperServer(socketserver.ThreadingTCPServer):
     ) -> None:
         system = target.provide(Needs(platform, ("distcc",), compiler))
         self._argv = [*target.engine.bare_run_argv(), "--interactive", f"--user={_NOBODY}", *_CONFINED]
-        self._argv += ["--pids-limit=64", "--log-driver=none", str(system.image), *_DISTCCD]
+        self._argv += ["--pids-limit=64", "--log-driver=none", str(system.image)]
+        self._argv += [*_DISTCCD, *call([*self._argv, "sh", "-c", _OPTIONS]).split()]
         self._slots = threading.Semaphore(jobs)
         self._reporter = reporter
         try:

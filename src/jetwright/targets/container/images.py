@@ -19,7 +19,7 @@ from jetwright.files import fingerprint, sha256_file, tail
 from jetwright.network import Network
 from jetwright.paths import dockerfiles
 from jetwright.plan.packages import toolchain_packages
-from jetwright.process import Argv
+from jetwright.process import Argv, answer
 from jetwright.report import Progress, Reporter
 from jetwright.sources.tree import Slot
 from jetwright.targets.base import Needs
@@ -27,6 +27,16 @@ from jetwright.targets.container.bootstrap import LENT, bootstrap_argv
 from jetwright.targets.container.engine import Engine, host_machine
 
 _QEMU_CPU = "cortex-a72"  # for mmdebstrap, as in builder.Dockerfile
+# Two tries, as in libc-bin's own installation script. 139 is a segmentation fault.
+_LDCONFIG = "/sbin/ldconfig || /sbin/ldconfig; echo $?"
+
+
+class ImageFailed(TargetError):
+    """An image could not be made. `log` is a local file that holds this attempt's output."""
+
+    def __init__(self, message: str, log: Path) -> None:
+        super().__init__(message, f"The whole log is {log}")
+        self.log = log
 
 
 def image_arguments(needs: Needs) -> dict[str, str]:
@@ -164,6 +174,9 @@ class Images:
                     ) from None
                 self.reporter.info(f"No registry gives {image} for {arch}: making it with mmdebstrap.")
                 self._bootstrap(platform, arch, tag)
+            else:
+                if arch != _host_arch():
+                    self._try_emulator(image, tag)
 
     def _pull(self, image: str, arch: str, tag: str) -> None:
         if not self.network.settings.registry:
@@ -172,6 +185,17 @@ class Images:
         with self._lock(image):
             self.engine.call("pull", f"--platform=linux/{arch}", qualified, timeout=900)
             self.engine.call("tag", qualified, tag)
+
+    def _try_emulator(self, image: str, tag: str) -> None:
+        """Many builds of QEMU crash in Ubuntu 22.04's ldconfig, which every installation of a library runs."""
+        run = [*self.engine.bare_run_argv(), "--network=none", f"--env=QEMU_CPU={_QEMU_CPU}", tag]
+        if (answer([*run, "sh", "-c", _LDCONFIG]) or "").split()[-1:] == ["139"]:
+            answer([*self.engine.argv, "rmi", tag])  # so that the next command tries again
+            raise TargetError(
+                f"This machine's QEMU crashes when it runs ldconfig in {image}, so no package can be installed there.",
+                "Register another build of QEMU, newer or older, and run the same command again: your distribution's "
+                "qemu-user-static, or another tag of tonistiigi/binfmt. Or build on a board with --host.",
+            )
 
     def _bootstrap(self, platform: Platform, arch: str, tag: str) -> None:
         """The root file system is kept, for the other engine and for after the images are deleted."""
@@ -195,7 +219,7 @@ class Images:
         log.parent.mkdir(parents=True, exist_ok=True)
         started, env = time.monotonic(), {**os.environ, "DOCKER_BUILDKIT": "1", "QEMU_CPU": _QEMU_CPU, **more}
         with (
-            log.open("ab") as stream,
+            log.open("wb") as stream,
             subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=stream, stderr=stream, env=env) as process,
         ):
             while process.poll() is None:
@@ -203,4 +227,4 @@ class Images:
                 time.sleep(0.25)
         self.reporter.progress(None)
         if process.returncode:
-            raise TargetError(f"The image {tag} could not be made:\n{tail(log)}", f"The whole log is {log}")
+            raise ImageFailed(f"The image {tag} could not be made:\n{tail(log)}", log)
