@@ -2,8 +2,9 @@
 # MAGMA's own install target would first compile the sparse library and hundreds of testers.
 rm -rf stage "$WORK"/out/*
 mkdir -p stage/magma/{lib,include} "$WORK/out"
-shopt -s nullglob
-cp ../include/*.h include/*.h stage/magma/include/
+# The build's own headers go last: the source may hold an older magma_config.h.
+cp ../include/*.h stage/magma/include/
+[[ ! -d include ]] || find include -maxdepth 1 -name '*.h' -exec cp {} stage/magma/include/ \;
 find lib -maxdepth 1 -name 'libmagma.so*' -exec cp -P {} stage/magma/lib/ \;
 cp ../COPYRIGHT stage/magma/
 # The same objects again, for a library that links MAGMA in.

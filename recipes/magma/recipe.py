@@ -42,7 +42,7 @@ def recipe(build: Build) -> Work:
     if switches["GPU_TARGET"] == targets:
         fix = "This release drops a GPU that it does not know; choose a newer --version."
         expectations += [
-            Expect(f"code for {target}", f"compile for CUDA arch {arch}", fix)
+            Expect(f"code for {target}", _compiles_for(arch), fix)
             for target, arch in zip(targets.split(), build.gpu_archs, strict=True)
         ]
     compile_ = Step(
@@ -71,4 +71,12 @@ def recipe(build: Build) -> Work:
         features=("cuda", "lapack"),
         disk_mb=3000,
         job_memory_mb=1000,
+        own_files=tuple(f"*/src/{folder}/*" for folder in ("control", "interface_cuda", "magmablas", "src")),
+        compile_minutes=20 + 25 * len(build.gpu_archs),  # a guess: most of it is nvcc, once for each GPU
     )
+
+
+def _compiles_for(arch: str) -> str:
+    """Older releases print a line for each GPU, and newer ones a single line with a list."""
+    listed = f"CMAKE_CUDA_ARCHITECTURES=([0-9a-z]+;)*{arch.replace('.', '')}(;|$)"
+    return f"compile for (CUDA arch {re.escape(arch)}|{listed})"

@@ -12,15 +12,17 @@ from jetwright.plan.steps import Step, Work, beside
 from jetwright.plan.switches import final_switches, is_on, wanted
 from jetwright.plan.trial import trial_step
 
-# For x86 or for many GPUs. A release ignores the names that it does not know.
+# Most are for x86 or for many GPUs. A release ignores the names that it does not know.
 OFF = (
     "WITH_AVX",
     "WITH_CINN",
     "WITH_CONTRIB",
     "WITH_DISTRIBUTE",
+    "WITH_MAGMA",  # it would download a prebuilt MAGMA, of which there is none for arm64
     "WITH_MKL",
     "WITH_MKLDNN",
     "WITH_NCCL",
+    "WITH_NVCC_LAZY",  # a script in nvcc's place, which defeats the compiler cache
     "WITH_ONEDNN",
     "WITH_RCCL",
     "WITH_TESTING",
@@ -79,14 +81,23 @@ def recipe(build: Build) -> Work:
     return Work(
         steps=(configure, gate_step(configure, _expectations(build, switches)), *rest),
         # On arm64 nothing checks for patchelf until the build is at 100%.
-        packages=("ca-certificates", "git", "patchelf", "swig", "unzip", "wget"),
+        packages=("ca-certificates", "git", "patch", "patchelf", "swig", "unzip", "wget"),
         runtime_packages=("libgomp1",),
         switches=switches,
         features=("cuda", "cudnn") * cuda + ("tensorrt",) * tensorrt,
         disk_mb=30000,
         job_memory_mb=1500,
         heavy=("*/pybind/*.cc", "*/kernels/gpu/*reduce*.cu", "*/kernels/kps/*.cu", "*/operators/reduce_ops/*.cu"),
+        # Every release runs a generator that links its framework, operators and kernels, so no file may be left empty.
+        own_files=(),
+        compile_minutes=_minutes(build, cuda),
     )
+
+
+def _minutes(build: Build, cuda: bool) -> int:
+    """A guess from reported builds on boards: 2.0 took 5 hours on 4 cores, and 3.0 took 10 hours on 6."""
+    with_cuda = 600 if build.holds(When(version="<2.3")) else 1500
+    return with_cuda if cuda else with_cuda // 3
 
 
 def _archs(build: Build) -> str:
@@ -100,7 +111,7 @@ def _switches(build: Build) -> dict[str, str]:
         "WITH_GPU": cuda,  # left out, it quietly follows whether CUDA was found
         "WITH_TENSORRT": cuda and build.platform.tensorrt is not None,
         "WITH_NV_JETSON": cuda and arm,
-        "WITH_ARM": arm and (not cuda or build.holds(When(version=">=2.1"))),  # 2.0 is known good without it
+        "WITH_ARM": arm,
         "WITH_PYTHON": True,
         "ON_INFER": True,
     }
@@ -120,6 +131,9 @@ def _switches(build: Build) -> dict[str, str]:
 def _expectations(build: Build, switches: Mapping[str, str]) -> Iterator[Expect]:
     version = switches.get("PADDLE_VERSION", build.release.version)
     yield Expect(f"the version {version}", f"Paddle version is {re.escape(version)}$", "Check cmake/version.cmake.")
+    # Configuring goes on after a checkout that fails, and would build an OpenBLAS that is years older.
+    fix = "Fetch that tag in the checkout that --source names, or add a [[submodules]] row for it."
+    yield Expect("a submodule's tag", r"did not match any file\(s\) known to git", fix, absent=True)
     if not is_on(switches["WITH_GPU"]):
         return
     yield Expect("CUDA", "CUDA detected: *[0-9]", "Install the CUDA toolkit, or build without it: --set WITH_GPU=OFF")

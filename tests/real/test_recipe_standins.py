@@ -2,20 +2,21 @@
 
 import ctypes
 import json
+import platform
 import resource
 import subprocess
 import tarfile
 import zipfile
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 import pytest
 
 from jetwright.files import sha256_file
 from jetwright.plan.build import UserFile
+from jetwright.plan.plan import make_plan
 from jetwright.run.runner import StepFailed
 from tests.building import Bench, builds
-
-PACKING = ("setuptools", "wheel")
 
 
 @pytest.fixture
@@ -23,17 +24,17 @@ def bench(tmp_path):
     return Bench(tmp_path)
 
 
-def paddle(platform="jetpack-4.5", board="xavier-nx", python="3.6", version="2.0.2", **flags):
-    return builds("paddle", platform, board, python, version=version, **flags)[0]
+def paddle(system="jetpack-4.5", board="xavier-nx", python="3.6", version="2.0.2", **flags):
+    return builds("paddle", system, board, python, version=version, **flags)[0]
 
 
 def magma(board="xavier-nx", **flags):
     return builds("magma", "jetpack-4.4", board, **flags)[0]
 
 
-def stopped_by_gate(bench, build, requirements=()):
+def stopped_by_gate(bench, build):
     with pytest.raises(StepFailed) as caught:
-        bench.run(build, requirements)
+        bench.run(build)
     assert caught.value.step == "gate"
     assert not list(bench.work.glob("src/build/**/*_op.cc.o")) + list(bench.work.glob("src/build/**/dgesv.cpp.o"))
     return [line.strip() for line in bench.log("gate").splitlines() if "missing:" in line]
@@ -42,12 +43,12 @@ def stopped_by_gate(bench, build, requirements=()):
 def test_paddle_stops_without_tensorrt_and_goes_on_once_it_is_installed(bench):
     build = paddle(options={"inference-lib": True})
     (bench.cuda / "include/NvInfer.h").unlink()
-    (line,) = stopped_by_gate(bench, build, PACKING)
+    (line,) = stopped_by_gate(bench, build)
     assert line.startswith("missing: TensorRT.")
     assert "--set WITH_TENSORRT=OFF" in line
 
     (bench.cuda / "include/NvInfer.h").touch()
-    library, wheel = bench.run(build, PACKING)
+    library, wheel = bench.run(build)
     assert wheel.name.startswith(f"paddlepaddle_gpu-{build.full_version}-cp3")
     metadata = zipfile.Path(wheel, f"paddlepaddle_gpu-{build.full_version}.dist-info/METADATA").read_text()
     assert f"\nVersion: {build.full_version}\n" in metadata
@@ -63,22 +64,49 @@ def test_paddle_stops_without_tensorrt_and_goes_on_once_it_is_installed(bench):
     # Another label in the same folder leaves one wheel, and a switch that the user turned off is not expected.
     (bench.cuda / "include/NvInfer.h").unlink()
     plain = paddle(switches={"WITH_TENSORRT": "off", "NOTE": "it's $(not) a `command`"})
-    (wheel,) = bench.run(plain, PACKING)
+    (wheel,) = bench.run(plain)
     assert plain.full_version in wheel.name
     assert "=it's $(not) a `command`\n" in (bench.work / "src/build/CMakeCache.txt").read_text()
+
+
+def test_paddle_3_builds_with_every_server_gone(bench):
+    build = paddle("jetpack-5.1", "orin-nano", "3.8", "3.0.0")
+    untagged = replace(build, project=build.project.model_copy(update={"submodules": []}))
+    (line,) = stopped_by_gate(bench, untagged)
+    assert line.startswith("missing: a submodule's tag (error: pathspec 'v0.3.28' did not match")
+
+    (wheel,) = bench.run(build)
+    assert zipfile.Path(wheel, "paddle/generated.py").read_text() == "SIX = 6\n"
+    made = bench.work / "src/build/third_party"
+    versions = [(made / "install" / name).read_text() for name in ("protobuf", "gloo", "openblas")]
+    assert versions == ["v21.12", "v0.0.3", "v0.3.28"]
+    assert (made / "install/lapack/liblapack.so.3").exists()
+    assert (made / "externalError/data/externalErrorMsg.pb").exists()
+    assert not (bench.work / "src/third_party/openvino").exists()
+    assert "nvcc_lazy" not in bench.log("configure")
+
+
+def test_paddle_2_4_keeps_nvcc_and_finds_cudnn_in_the_architectures_folder(bench, tmp_path):
+    headers = tmp_path / f"usr/include/{platform.machine()}-linux-gnu"
+    headers.mkdir(parents=True)
+    (bench.cuda / "include/cudnn.h").rename(headers / "cudnn.h")
+    build = paddle("jetpack-4.6", "nano", "3.8", "2.4.2", switches={"CUDNN_ROOT": str(tmp_path / "usr")}, trial=True)
+    bench.run(build)
+    assert f"CUDA compiler: {bench.cuda}/bin/nvcc," in bench.log("configure")
+    assert f"Current cuDNN header is {headers}/" in bench.log("configure")
 
 
 def test_paddle_3_1_compiles_only_with_its_edit_and_a_trial_finds_that(bench):
     build = paddle("jetpack-6.2", "orin-nano", "3.10", "3.1.1", trial=True)
     with pytest.raises(StepFailed) as caught:
-        bench.run(replace(build, project=build.project.model_copy(update={"edits": []})), PACKING)
+        bench.run(replace(build, project=build.project.model_copy(update={"edits": []})))
     assert caught.value.step == "trial"
     assert "ChangeThreadNum" in bench.log("trial")
     assert "Traceback" not in bench.log("trial")
 
-    assert bench.run(build, PACKING) == []
+    assert bench.run(build) == []
     report = json.loads((bench.work / "trial.json").read_text())
-    assert report["files"] == {"cxx": 1, "cuda": 1}
+    assert report["files"] == {"cxx": 2, "cuda": 1}  # The generator is counted, but never drawn.
     assert [sample["file"] for sample in report["samples"]] == [
         "paddle/fluid/operators/scale_op.cc",
         "paddle/fluid/operators/pool_op.cu",
@@ -103,6 +131,18 @@ def test_magma_has_xaviers_code_and_links_statically(bench, tmp_path):
     a, b = (ctypes.c_double * 4)(1, 3, 2, 4), (ctypes.c_double * 2)(5, 11)
     assert user.magma_dgesv(2, a, b) == 0
     assert list(b) == pytest.approx([1, 2])
+
+
+def test_a_new_magma_passes_the_gate_and_packs_its_own_config(bench):
+    build = replace(builds("magma", "jetpack-6.2", version="2.9.0")[0], gpu_archs=("7.2", "8.7"))
+    (archive,) = bench.run(build)
+    with tarfile.open(archive) as opened:
+        assert b'"72 87 ' in opened.extractfile("magma/include/magma_config.h").read()
+
+    own = make_plan(build).work.own_files
+    sources = [path for suffix in ("cpp", "cu") for path in (bench.work / "src").rglob(f"*.{suffix}")]
+    matched = {path.name for path in sources if any(fnmatchcase(str(path), pattern) for pattern in own)}
+    assert matched == {"dgesv.cpp", "flags.cu"}  # neither the tester nor CMake's probes
 
 
 def test_magma_gate_names_all_that_is_missing(bench):

@@ -12,7 +12,9 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from jetwright.plan.plan import make_plan
 from jetwright.verify.smoke import Subject
+from tests.building import builds
 from tests.smoking import installed, project_with, run_checks
 
 PLANTS = {"checks_zz.py": (Path(__file__).parents[1] / "standins/wrong_answers.py").read_text()}
@@ -78,6 +80,7 @@ def test_libtorch(tmp_path, system_venv, folders):
 def test_paddle(tmp_path):
     venv, uv = tmp_path / "venv", find_uv_bin()
     subprocess.run([uv, "venv", "--python=/usr/bin/python3", venv], check=True)
-    subprocess.run([uv, "pip", "install", "-p", venv, "paddlepaddle==2.6.2", "numpy<2", "setuptools<80"], check=True)
+    pinned = make_plan(builds("paddle", "jetpack-5.1", version="2.6.2")[0]).runtime_requirements
+    subprocess.run([uv, "pip", "install", "-p", venv, "paddlepaddle==2.6.2", *pinned], check=True)
     subject = installed(tmp_path, project_with(tmp_path, "paddle", PLANTS, like="paddle"), "paddle", None, "2.6.2")
     expect_each_passes_and_fails(run_checks(tmp_path, [subject], venv=venv), "paddle")

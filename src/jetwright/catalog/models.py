@@ -3,15 +3,26 @@
 # ruff: noqa: RUF012 (pydantic copies defaults)
 
 import functools
-from pathlib import Path
+import re
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
 from jetwright.catalog.fields import Model, Pattern, Requirement, Specifier, VersionText
 
 Evidence = Literal["built", "reported", "expected"]
 Family = Literal["gcc", "clang"]
+
+
+def _below(text: str) -> str:
+    path = PurePosixPath(text)
+    if path.is_absolute() or not path.parts or ".." in path.parts:
+        raise ValueError(f'{text!r} must be a path inside the source, such as "third_party/zlib".')
+    return str(path)
+
+
+InnerPath = Annotated[str, AfterValidator(_below)]
 
 
 class When(Model):
@@ -29,6 +40,8 @@ class When(Model):
     gpu_archs: list[str] = Field(default=[], description="One of them must be built for.")
     option: str | None = Field(default=None, description="A named option that must be on.")
     source: str | None = Field(default=None, description="The kind of source in use.")
+    # Dumps of conditions and sources are keys of the cache, so a field that is added must stay out of them.
+    glibc: Specifier | None = Field(default=None, exclude=True)
 
     @functools.cached_property
     def given(self) -> list[tuple[str, object]]:
@@ -69,6 +82,7 @@ class Component(Model):
     version: VersionText
     packages: list[str]
     runtime_packages: list[str] = []
+    requirements: list[Requirement] = Field(default=[], description="pip, for a cuDNN that apt does not have.")
 
 
 class Cuda(Component):
@@ -127,6 +141,7 @@ class _Source(Model):
     switches: dict[str, str] = {}
     packages: list[str] = []
     runtime_packages: list[str] = []
+    extra_sources: list["ExtraSource"] = Field(default=[], exclude=True)
 
 
 class GitSource(_Source):
@@ -156,6 +171,66 @@ class LocalSource(_Source):
 
 
 Source = Annotated[GitSource | ArchiveSource | DebianSource | LocalSource, Field(discriminator="kind")]
+
+
+class ExtraArchiveSource(ArchiveSource):
+    """An extra source's download. Some projects publish only the MD5 of theirs."""
+
+    sha256: str | None = Field(default=None, pattern="^[0-9a-f]{64}$")
+    md5: str | None = Field(default=None, pattern="^[0-9a-f]{32}$")
+
+
+class ExtraSource(Model):
+    """Code or data from elsewhere that is laid into the source tree. Of two rows with one name, the later wins."""
+
+    name: str = Field(min_length=1)
+    when: When = When()
+    source: Annotated[GitSource | ExtraArchiveSource | DebianSource | LocalSource, Field(discriminator="kind")]
+    destination: InnerPath = Field(description="The folder or file that it becomes, below the source tree.")
+    unpack: bool = Field(default=True, description="False keeps a download or a local file as one file.")
+    subfolder: InnerPath | None = Field(default=None, description="The only part of it that is taken.")
+
+    @model_validator(mode="after")
+    def _check(self) -> "ExtraSource":
+        source = self.source
+        if misplaced := source.model_fields_set & _Source.model_fields.keys():
+            raise ValueError(f"the source of an extra source cannot have {min(misplaced)!r}.")
+        if isinstance(source, GitSource) and not re.fullmatch("[0-9a-f]{40}", source.commit or ""):
+            raise ValueError("a git source must be pinned: give its commit, with all 40 digits.")
+        if isinstance(source, ExtraArchiveSource) and not (source.sha256 or source.md5):
+            raise ValueError("an archive must be pinned: give its sha256 or its md5.")
+        if not self.unpack and (self.subfolder or source.kind not in ("archive", "local")):
+            raise ValueError("unpack = false is for an archive or a local file, and cannot go with subfolder.")
+        return self
+
+
+class Submodule(Model):
+    """What is done with one of the source's own git submodules, beyond fetching its recorded commit."""
+
+    path: InnerPath
+    when: When = When()
+    skip: bool = Field(default=False, description="Whether it is left out, and taken off .gitmodules.")
+    needed_by: list[str] = Field(default=[], description="Switches that bring a skipped one back when turned on.")
+    tags_in: InnerPath | None = Field(default=None, description="A file of the source that names tags to fetch.")
+    tag_pattern: Pattern | None = Field(default=None, description="Its one group is a tag or a commit in that file.")
+
+    @model_validator(mode="after")
+    def _check(self) -> "Submodule":
+        if self.skip == bool(self.tags_in) or bool(self.tags_in) != bool(self.tag_pattern):
+            raise ValueError("give either skip = true, or both tags_in and tag_pattern.")
+        if self.tag_pattern and re.compile(self.tag_pattern).groups != 1:
+            raise ValueError("tag_pattern must have exactly one group, around the tag.")
+        if self.needed_by and not self.skip:
+            raise ValueError("needed_by goes with skip = true.")
+        return self
+
+
+class RequiredFile(Model):
+    """What the build cannot do without, and some kinds of source lack."""
+
+    when: When = When()
+    files: list[InnerPath] = Field(min_length=1, description="One of them must exist.")
+    reason: str = Field(min_length=1)
 
 
 class StandaloneSource(Model):
@@ -259,3 +334,6 @@ class Project(Model):
     preferences: list[Preference] = []
     evidence: list[Sighting] = []
     releases: list[Release] = Field(description="Oldest first.")
+    extra_sources: list[ExtraSource] = []
+    submodules: list[Submodule] = []
+    required_files: list[RequiredFile] = []

@@ -8,7 +8,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from jetwright.catalog.fields import Model, satisfies
-from jetwright.catalog.models import Edit, Project, Release, Source
+from jetwright.catalog.models import Edit, ExtraSource, Project, Release, Source
 from jetwright.catalog.tables import Table, merge, read_table, validate
 from jetwright.errors import RequestError, unknown_name
 
@@ -44,6 +44,16 @@ def with_shared_sources(project: Project, release: Release) -> Release:
     return release.model_copy(update={"sources": [*release.sources, *shared]})
 
 
+def extra_for(extra: ExtraSource, release: Release) -> ExtraSource:
+    """With {version} filled in."""
+    update = {
+        key: text.replace("{version}", release.version)
+        for key in ("destination", "subfolder")
+        if (text := getattr(extra, key))
+    }
+    return extra.model_copy(update={**update, "source": _filled(extra.source, release)})
+
+
 def _filled(source: Source, release: Release) -> Source:
     texts = {
         key: release.commit if value == "{commit}" else value.replace("{version}", release.version)
@@ -59,7 +69,7 @@ def _read(path: Path, root: Path, base: Project | None) -> Project:
     table: Table = {"name": name, "folder": root / "recipes" / path.stem, "title": name, "releases": []}
     layer = validate(Project, merge(table, read_table(path)), [path])
     releases = [release.model_copy(update=_rooted(release, root)) for release in layer.releases]
-    layer = layer.model_copy(update={"releases": releases, **_rooted(layer, root)})
+    layer = layer.model_copy(update={"releases": releases, **_rooted(layer, root), **_rooted_extras(layer, root)})
     if base is None:
         return layer
     known = {release.version: release for release in base.releases}
@@ -67,7 +77,16 @@ def _read(path: Path, root: Path, base: Project | None) -> Project:
         given = {key: getattr(release, key) for key in release.model_fields_set}
         known[release.version] = known.get(release.version, release).model_copy(update=given)
     update = {key: getattr(layer, key) for key in layer.model_fields_set - {"folder", "title"}}
-    for rows in ("pins", "conflicts", "preferences", "evidence", "edits"):
+    for rows in (
+        "pins",
+        "conflicts",
+        "preferences",
+        "evidence",
+        "edits",
+        "extra_sources",
+        "submodules",
+        "required_files",
+    ):
         update[rows] = [*getattr(base, rows), *getattr(layer, rows)]
     update["sources"] = [*layer.sources, *base.sources]
     update["options"] = base.options | layer.options
@@ -77,13 +96,18 @@ def _read(path: Path, root: Path, base: Project | None) -> Project:
 
 def _rooted(entry: Project | Release, root: Path) -> Table:
     """Its sources, with local paths counted from the folder that holds configs/."""
-    sources = [
-        source.model_copy(update={"path": str(root / Path(source.path).expanduser())})
-        if source.kind == "local"
-        else source
-        for source in entry.sources
-    ]
+    sources = [_rooted_source(source, root) for source in entry.sources]
     return {"sources": sources} if sources else {}
+
+
+def _rooted_source(source: Source, root: Path) -> Source:
+    path = {"path": str(root / Path(source.path).expanduser())} if source.kind == "local" else {}
+    return source.model_copy(update={**path, **_rooted_extras(source, root)})
+
+
+def _rooted_extras(entry: Project | Source, root: Path) -> Table:
+    extras = [extra.model_copy(update={"source": _rooted_source(extra.source, root)}) for extra in entry.extra_sources]
+    return {"extra_sources": extras} if extras else {}
 
 
 def _with_recipe(project: Project, folder: Path) -> Project:
@@ -103,6 +127,8 @@ def _needed(project: Project) -> Iterable[str]:
 def _check(project: Project, projects: dict[str, Project], path: Path) -> None:
     if not project.releases and not project.cut_from:
         raise RequestError(f"{path}: releases: there is none.", 'Add [[releases]] with version = "1.0.0".')
+    if not project.keep_git and any(row.tags_in for row in project.submodules):
+        raise RequestError(f"{path}: submodules: tags are of no use without the .git folder.", "Add keep_git = true.")
     reached: set[str] = set()
     waiting = set(_needed(project))
     for name in waiting - projects.keys():

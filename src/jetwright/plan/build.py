@@ -16,6 +16,7 @@ from jetwright.catalog.models import (
     Component,
     Edit,
     Evidence,
+    ExtraSource,
     Pin,
     Platform,
     Project,
@@ -24,6 +25,7 @@ from jetwright.catalog.models import (
     Source,
     When,
 )
+from jetwright.catalog.projects import extra_for
 from jetwright.files import fingerprint
 
 
@@ -160,6 +162,12 @@ class Build:
         return tuple(edit for edit in self.project.edits if self.holds(edit.when))
 
     @property
+    def extra_sources(self) -> tuple[ExtraSource, ...]:
+        """The source's own, then the project's."""
+        rows = [*(self.source.extra_sources if self.source else ()), *self.project.extra_sources]
+        return tuple({row.name: extra_for(row, self.release) for row in rows if self.holds(row.when)}.values())
+
+    @property
     def requirements(self) -> tuple[str, ...]:
         """pip, to build."""
         cmake = [] if self._cmake is None or self._cmake_from_apt else [f"cmake{self._cmake}"]
@@ -207,6 +215,7 @@ _CONDITIONS: dict[str, Callable[[Build, Any], bool]] = {
     "gpu_archs": lambda build, archs: any(arch in build.gpu_archs for arch in archs),
     "option": lambda build, name: name in build.options,
     "source": lambda build, kind: build.source is not None and build.source.kind == kind,
+    "glibc": lambda build, wanted: satisfies(build.platform.glibc, wanted),
 }
 
 

@@ -1,7 +1,7 @@
 """The gate: stops a build right after configuring if something that was asked for is missing.
 
 Build systems drop a library with a warning, or with no word at all, so the gate looks for the lines that announce
-success and never for those that announce failure.
+success. Only a failure that has no such line, because nothing checks for it, is looked for by its own words.
 """
 
 import shlex
@@ -20,6 +20,7 @@ class Expect:
     line: str
     fix: str
     only_if: str = ""  # a line without which nothing is expected, for what only some releases report
+    absent: bool = False  # the line shows a failure, and must not be printed
 
 
 def gpu_code(build: Build, heading: str) -> list[Expect]:
@@ -31,7 +32,7 @@ def gpu_code(build: Build, heading: str) -> list[Expect]:
 
 def gate_step(configure: Step, expectations: Iterable[Expect]) -> Step:
     """The step "gate". When it fails it removes what `configure` made, so that the next run looks afresh."""
-    calls = [shlex.join(["expect", e.what, e.line, e.fix, e.only_if]) for e in expectations]
+    calls = [shlex.join(["forbid" if e.absent else "expect", e.what, e.line, e.fix, e.only_if]) for e in expectations]
     script = "\n".join(
         [
             "# shellcheck source=/dev/null",

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# source gate.sh LOG, then `expect` for each line, then `verdict`.
+# source gate.sh LOG, then `expect` or `forbid` for each line, then `verdict`.
 log=$1
 missing=()
 
@@ -12,6 +12,17 @@ expect() {
         echo "found: $1"
     else
         missing+=("missing: $1. $3")
+    fi
+}
+
+# forbid WHAT LINE FIX ONLY_IF
+forbid() {
+    local found
+    if [[ -n $4 ]] && ! grep -aEiq -- "$4" "$log"; then
+        return
+    fi
+    if found=$(grep -aEi -m 1 -- "$2" "$log"); then
+        missing+=("missing: $1 ($found). $3")
     fi
 }
 

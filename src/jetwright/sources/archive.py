@@ -1,5 +1,6 @@
 """Downloads checked by hash, and archives unpacked."""
 
+import hashlib
 import http.client
 import shutil
 import socket
@@ -17,17 +18,26 @@ from jetwright.process import call
 from jetwright.sources.tree import Interrupted, Unavailable, retrying
 
 
-def download(url: str, sha256: str | None, path: Path, network: Network) -> str:
-    """Returns the file's hash. A wrong one is an error that no other source makes up for."""
+def download(url: str, sha256: str | None, path: Path, network: Network, md5: str | None = None) -> str:
+    """Returns the file's SHA-256. A wrong one is an error that no other source makes up for."""
     retrying(lambda: _transfer(url, path, network))
     found = sha256_file(path)
-    if sha256 and found != sha256:
-        path.unlink()
-        raise BuildError(
-            f"{url} has the SHA-256 {found}, not the pinned {sha256}.",
-            "Something between here and there changed it. To build it all the same, name it with --source.",
-        )
+    for name, pinned, actual in (("SHA-256", sha256, found), ("MD5", md5, md5 and _md5_file(path))):
+        if pinned and actual != pinned:
+            path.unlink()
+            raise BuildError(
+                f"{url} has the {name} {actual}, not the pinned {pinned}.",
+                "Something between here and there changed it. To build it all the same, name it with --source.",
+            )
     return found
+
+
+def _md5_file(path: Path) -> str:
+    digest = hashlib.md5(usedforsecurity=False)
+    with path.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def _transfer(url: str, path: Path, network: Network) -> None:

@@ -4,7 +4,15 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from jetwright.catalog.models import ArchiveSource, DebianSource, GitSource, LocalSource, Source
+from jetwright.catalog.models import (
+    ArchiveSource,
+    DebianSource,
+    ExtraArchiveSource,
+    GitSource,
+    LocalSource,
+    Source,
+    Submodule,
+)
 from jetwright.errors import RequestError, TargetError
 from jetwright.files import sha256_file
 from jetwright.network import Network
@@ -12,6 +20,7 @@ from jetwright.report import Reporter
 from jetwright.sources import git
 from jetwright.sources.archive import download, unpack
 from jetwright.sources.debian import fetch_package
+from jetwright.sources.submodules import fetch_tags
 from jetwright.sources.tree import Slot, Tree, Unavailable
 
 _ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", ".zip")
@@ -43,13 +52,22 @@ def describe(source: Source) -> str:
 
 
 def fetch(
-    sources: Sequence[Source], keep_git: bool, network: Network, reporter: Reporter, again: bool = False
+    sources: Sequence[Source],
+    keep_git: bool,
+    network: Network,
+    reporter: Reporter,
+    again: bool = False,
+    submodules: Sequence[Submodule] = (),
 ) -> tuple[Source, Tree]:
     """One that is in the cache goes first, so that a build keeps its source when the network changes."""
+
+    def cached(source: Source) -> bool:
+        return _slot(source, keep_git, submodules).filled() or _slot(source, keep_git).filled()
+
     reasons = []
-    for source in sorted(sources, key=lambda each: not _slot(each, keep_git).filled()):
+    for source in sorted(sources, key=lambda each: not cached(each)):
         try:
-            return source, _fetch(source, keep_git, network, reporter, again)
+            return source, fetch_tree(source, keep_git, network, reporter, again, submodules)
         except Unavailable as error:
             reasons.append(f"{describe(source)}: {error.message}")
             reporter.info(f"  Not available: {error.message.splitlines()[-1]}")
@@ -59,31 +77,77 @@ def fetch(
     )
 
 
-def _slot(source: Source, keep_git: bool) -> Slot:
-    return Slot(source.model_dump(exclude={"when", "switches", "packages", "runtime_packages"}), keep_git)
+def fetch_tree(
+    source: Source,
+    keep_git: bool,
+    network: Network,
+    reporter: Reporter,
+    again: bool = False,
+    submodules: Sequence[Submodule] = (),
+) -> Tree:
+    again = again or isinstance(source, LocalSource)
+    slot, plain = _slot(source, keep_git, submodules), _slot(source, keep_git)
+    skip = [row.path for row in submodules if row.skip]
 
-
-def _fetch(source: Source, keep_git: bool, network: Network, reporter: Reporter, again: bool) -> Tree:
     def make(folder: Path) -> dict[str, str]:
         tree = folder / "tree"
-        if isinstance(source, LocalSource):
-            return {"revision": _copy(Path(source.path), tree, keep_git)}
-        reporter.info(f"Fetching {describe(source)}")
-        if isinstance(source, DebianSource):
-            return {"revision": fetch_package(source, tree, network)}
-        if isinstance(source, GitSource):
-            commit = git.clone(source, tree, network)
-            if not keep_git:
-                _remove_git(tree)
-            return {"revision": commit}
-        digest = download(source.url, source.sha256, folder / "download", network)
-        unpack(folder / "download", tree)
-        (folder / "download").unlink()
-        return {"revision": digest}
+        if plain.filled() and not again:  # It was fetched before there were rules for its submodules.
+            revision = plain.fill(make)["revision"]
+            shutil.copytree(plain.path / "tree", tree, symlinks=True)
+        else:
+            revision = _get(source, tree, keep_git, skip, network, reporter)
+        git.drop_submodules(tree, skip)
+        fetch_tags(tree, submodules, network, reporter, must=not isinstance(source, LocalSource))
+        return {"revision": revision}
 
-    slot = _slot(source, keep_git)
-    record = slot.fill(make, again or isinstance(source, LocalSource))
-    return Tree(slot.path / "tree", describe(source), record["revision"])
+    return Tree(slot.path / "tree", describe(source), slot.fill(make, again)["revision"])
+
+
+def fetch_file(source: ArchiveSource | LocalSource, network: Network, reporter: Reporter) -> Tree:
+    """A download or a local file as it is. The result's path is that of the file."""
+
+    def make(folder: Path) -> dict[str, str]:
+        if isinstance(source, ArchiveSource):
+            reporter.info(f"Fetching {describe(source)}")
+            return {"revision": _download(source, folder / "file", network)}
+        if not Path(source.path).is_file():
+            raise Unavailable(f"{source.path} is not a file.")
+        return {"revision": sha256_file(Path(shutil.copy(source.path, folder / "file")))}
+
+    slot = Slot("file", _identity(source))
+    return Tree(slot.path / "file", describe(source), slot.fill(make, isinstance(source, LocalSource))["revision"])
+
+
+def _identity(source: Source) -> dict[str, object]:
+    return source.model_dump(exclude={"when", "switches", "packages", "runtime_packages"})
+
+
+def _slot(source: Source, keep_git: bool, submodules: Sequence[Submodule] = ()) -> Slot:
+    return Slot(_identity(source), keep_git, *(row.model_dump(exclude={"when", "needed_by"}) for row in submodules))
+
+
+def _get(source: Source, tree: Path, keep_git: bool, skip: Sequence[str], network: Network, reporter: Reporter) -> str:
+    """Makes the folder `tree`, and returns the revision."""
+    if isinstance(source, LocalSource):
+        return _copy(Path(source.path), tree, keep_git)
+    reporter.info(f"Fetching {describe(source)}")
+    if isinstance(source, DebianSource):
+        return fetch_package(source, tree, network)
+    if isinstance(source, GitSource):
+        commit = git.clone(source, tree, network, skip)
+        if not keep_git:
+            _remove_git(tree)
+        return commit
+    archive = tree.with_name("download")
+    digest = _download(source, archive, network)
+    unpack(archive, tree)
+    archive.unlink()
+    return digest
+
+
+def _download(source: ArchiveSource, path: Path, network: Network) -> str:
+    md5 = source.md5 if isinstance(source, ExtraArchiveSource) else None
+    return download(source.url, source.sha256, path, network, md5)
 
 
 def _copy(path: Path, tree: Path, keep_git: bool) -> str:

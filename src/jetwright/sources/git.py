@@ -3,32 +3,41 @@
 import os
 import re
 import shutil
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from jetwright.catalog.models import GitSource
-from jetwright.errors import BuildError, JetwrightError, TargetError
+from jetwright.errors import BuildError, JetwrightError, RequestError, TargetError
 from jetwright.network import Network
 from jetwright.process import answer, call
-from jetwright.sources.tree import Interrupted, Unavailable, retrying
+from jetwright.sources.tree import Interrupted, Unavailable, remove, retrying
 
-_FINAL = re.compile(r"not installed|Could not resolve|not found|couldn't find|not appear to be|certificate|Authenticat")
+COMMIT = re.compile("[0-9a-f]{40}")
+_FINAL = re.compile(
+    r"not installed|Could not resolve|not found|couldn't find|not appear to be|certificate|Authenticat"
+    r"|not our ref|unadvertised object"
+)
 _ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_HTTP_LOW_SPEED_LIMIT": "1000", "GIT_HTTP_LOW_SPEED_TIME": "60", "LC_ALL": "C"}
 
 
-def clone(source: GitSource, tree: Path, network: Network) -> str:
-    """Returns the commit. A tag that is missing is an error: no other branch is taken in its place."""
+def run_git(folder: Path, network: Network, *args: str | Path) -> str:
+    """Runs a command that may reach a server. Its error says whether another try is worth it."""
     env = _ENV | ({"GIT_SSL_CAINFO": str(network.ca_bundle)} if network.ca_bundle else {})
+    try:
+        return call(["git", "-C", folder, *args], env=env)
+    except TargetError as error:
+        raise (Unavailable if _FINAL.search(error.message) else Interrupted)(error.message) from None
 
-    def git(*args: str | Path) -> str:
-        try:
-            return call(["git", "-C", tree, *args], env=env)
-        except TargetError as error:
-            raise (Unavailable if _FINAL.search(error.message) else Interrupted)(error.message) from None
 
+def clone(source: GitSource, tree: Path, network: Network, skip: Sequence[str] = ()) -> str:
+    """Returns the commit. A tag that is missing is an error: no other branch is taken in its place."""
+    git = partial(run_git, tree, network)
+    wanted = source.tag or (source.commit if COMMIT.fullmatch(source.commit or "") else None) or "HEAD"
     tree.mkdir()
     git("init", "-q")
     git("remote", "add", "--", "origin", source.url)
-    retrying(lambda: git("fetch", "-q", "--depth=1", "--", "origin", source.tag or "HEAD"))
+    retrying(lambda: git("fetch", "-q", "--depth=1", "--", "origin", wanted))
     git("checkout", "-q", "FETCH_HEAD")
     commit = git("rev-parse", "HEAD").strip()
     if source.commit and not commit.startswith(source.commit):
@@ -36,6 +45,7 @@ def clone(source: GitSource, tree: Path, network: Network) -> str:
             f"{source.tag} of {source.url} is now {commit}, not the pinned {source.commit}.",
             "The tag was moved. To build it all the same, name it with --source.",
         )
+    drop_submodules(tree, skip)
     update = ("submodule", "update", "--init", "--recursive", "--jobs=4")
     try:
         retrying(lambda: git(*update, "--depth=1"))
@@ -44,6 +54,28 @@ def clone(source: GitSource, tree: Path, network: Network) -> str:
         shutil.rmtree(tree / ".git/modules", ignore_errors=True)
         retrying(lambda: git(*update))
     return commit
+
+
+def drop_submodules(tree: Path, paths: Sequence[str]) -> None:
+    """Takes them out of the tree, .gitmodules and the index, so that no build misses them or fetches them."""
+    if not paths or not (tree / ".gitmodules").is_file():
+        return
+    config: list[str | Path] = ["git", "config", "--file", tree / ".gitmodules"]
+    entries = (entry.partition("\n") for entry in call([*config, "--null", "--list"], error=RequestError).split("\0"))
+    sections = {value: key.removesuffix(".path") for key, _, value in entries if key.endswith(".path")}
+    for path in dict.fromkeys(paths):
+        if outer := next((other for other in sections if path.startswith(f"{other}/")), None):
+            raise RequestError(
+                f"The submodule {path} cannot be skipped, because it lies inside the submodule {outer}.",
+                "Name only submodules that the source's own .gitmodules lists.",
+            )
+        if path not in sections:
+            continue
+        call([*config, "--remove-section", sections[path]], error=BuildError)
+        remove(tree, path)
+        if (tree / ".git").is_dir():  # As a file, it points at a repository that is not ours to change.
+            call(["git", "-C", tree, "update-index", "--force-remove", "--", path], error=BuildError)
+            remove(tree, f".git/modules/{sections[path].removeprefix('submodule.')}")
 
 
 def head(folder: Path) -> str:

@@ -14,7 +14,7 @@ from jetwright.files import sha256_file
 from jetwright.plan.build import UserFile
 from jetwright.plan.plan import SOURCE_LISTING, SOURCE_TAR
 from jetwright.sources.edits import apply_edit, apply_patch
-from jetwright.sources.tree import Slot, Tree
+from jetwright.sources.tree import Slot, Tree, remove
 
 
 @dataclass(frozen=True)
@@ -24,15 +24,31 @@ class Packed:
     edits: tuple[str, ...]  # the names of those that were made
 
 
+@dataclass(frozen=True)
+class Addition:
+    """A file or folder of the cache, to be laid into the tree."""
+
+    path: Path
+    destination: str
+    digest: str  # tells its contents
+
+
 def content_digest(tree: Tree) -> str:
     return hashlib.sha256(_listing(tree.path)).hexdigest()
 
 
-def pack(tree: Tree, digest: str, edits: Sequence[Edit], patches: Sequence[UserFile]) -> Packed:
-    """`digest` tells the tree's contents where its revision does not. Patches go first: one may supply an anchor."""
+def pack(
+    tree: Tree, digest: str, edits: Sequence[Edit], patches: Sequence[UserFile], additions: Sequence[Addition] = ()
+) -> Packed:
+    """`digest` tells the tree's contents where its revision does not.
+
+    Additions go first, so that they can be changed too. Patches go before edits: one may supply an anchor.
+    """
 
     def make(folder: Path) -> dict[str, str]:
         copy = Path(shutil.copytree(tree.path, folder / "tree", symlinks=True, copy_function=_link))
+        for addition in sorted(additions, key=lambda each: each.destination.count("/")):  # one may lie in another
+            _lay(addition, copy)
         for patch in patches:
             apply_patch(copy, Path(patch.path))
         made = [edit.name for edit in edits if apply_edit(copy, edit)]
@@ -44,10 +60,27 @@ def pack(tree: Tree, digest: str, edits: Sequence[Edit], patches: Sequence[UserF
         return {"edits": "\n".join(made)}
 
     changes = [edit.model_dump() for edit in edits], [patch.sha256 for patch in patches]
-    slot = Slot("packed", tree.path.parent.name, tree.revision, digest, changes)
+    added = [(str(each.path), each.destination, each.digest) for each in additions]
+    slot = Slot("packed", tree.path.parent.name, tree.revision, digest, changes, *added)
     record = slot.fill(make)
     inputs = {name: slot.path / name for name in (SOURCE_TAR, SOURCE_LISTING)}
     return Packed(inputs, sha256_file(inputs[SOURCE_LISTING]), tuple(record["edits"].splitlines()))
+
+
+def _lay(addition: Addition, tree: Path) -> None:
+    remove(tree, addition.destination)
+    place = tree / addition.destination
+    try:
+        place.parent.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError):
+        raise RequestError(
+            f"An extra source cannot be laid at {addition.destination}: the source has a file on the way there.",
+            "Change its destination.",
+        ) from None
+    if addition.path.is_dir():
+        shutil.copytree(addition.path, place, symlinks=True, copy_function=_link)
+    else:
+        _link(str(addition.path), str(place))
 
 
 def _link(original: str, copy: str) -> None:

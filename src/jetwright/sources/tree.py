@@ -1,6 +1,7 @@
 """A fetched source tree, and the cache that holds such trees."""
 
 import json
+import os
 import shutil
 import time
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from typing import TypeVar
 from filelock import FileLock
 
 from jetwright import paths
-from jetwright.errors import TargetError
+from jetwright.errors import RequestError, TargetError
 from jetwright.files import fingerprint, write_atomically
 
 T = TypeVar("T")
@@ -40,6 +41,17 @@ def retrying(transfer: Callable[[], T]) -> T:
         except Interrupted:
             time.sleep(pause)
     return transfer()
+
+
+def remove(tree: Path, name: str) -> None:
+    """Clears the place `name`, which no symbolic link may lead out of the tree."""
+    path = tree / name
+    if not path.parent.resolve().is_relative_to(tree.resolve()) or path.name == "..":
+        raise RequestError(f"{name} leads out of the source tree.", "Replace the symbolic link on its way by a folder.")
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        path.unlink()
 
 
 class Slot:

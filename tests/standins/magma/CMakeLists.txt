@@ -32,15 +32,6 @@ else()
     message(STATUS "Could not find CUDA")
 endif()
 
-find_package(LAPACK)
-
 list(JOIN NV_SM " " NV_SM)
-configure_file(include/magma_config.h.in include/magma_config.h)
-include_directories(include ${CMAKE_BINARY_DIR}/include)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY lib)
-set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY lib)
-add_library(magma src/dgesv.cpp src/flags.cu)
-set_source_files_properties(src/flags.cu PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -xc++)
-target_link_libraries(magma ${LAPACK_LIBRARIES})
-
-add_executable(testing_dgesv testing/testing_dgesv.cpp)
+include(CMake.src)
+include(targets.cmake)

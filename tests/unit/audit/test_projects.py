@@ -78,6 +78,18 @@ def test_paddle(expect, tmp_path, name, gpu, text, cudnn, expected):
 
 
 @pytest.mark.parametrize(
+    ("written", "expected"), [("1.0.300", None), ("7.1.3", "error tensorrt: built with TensorRT 7.1.3")]
+)
+def test_paddle_writes_tensorrt_10_as_1(expect, tmp_path, written, expected):
+    files = {
+        "paddle/__init__.py": b"\n",
+        "paddle/base/libpaddle.so": library(gpu=sass(72)) + b"createInferBuilder_INTERNAL",
+        "paddle/version/__init__.py": f"\ntensorrt_version = '{written}'".encode(),
+    }
+    expect(expected, wheel(tmp_path, files, name="paddlepaddle_gpu", version="3.0.0"))
+
+
+@pytest.mark.parametrize(
     ("of_torch", "of_vision", "expected"),
     [
         ({}, {}, None),

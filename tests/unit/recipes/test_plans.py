@@ -103,9 +103,9 @@ def test_torch_1_7_with_magma():
 def test_the_xavier_build_of_paddle_2_0():
     (plan,), jobs = on_board(("paddle",), "xavier-nx", "jetpack-4.5", 7765, pythons=("3.6",), version="2.0.2")
     on = {name for name, value in plan.work.switches.items() if value == "ON"}
-    assert on == {"WITH_GPU", "WITH_TENSORRT", "WITH_NV_JETSON", "WITH_PYTHON", "ON_INFER"}
+    assert on == {"WITH_GPU", "WITH_TENSORRT", "WITH_NV_JETSON", "WITH_ARM", "WITH_PYTHON", "ON_INFER"}
     assert "CMAKE_CXX_FLAGS" not in plan.work.switches  # gcc 7 rejects the one that later compilers need
-    assert "patchelf" in plan.packages
+    assert {"patch", "patchelf"} <= set(plan.packages)
     assert jobs == 4
 
 

@@ -1,0 +1,2 @@
+set(PROTOBUF_TAG v21.12)
+at_tag(protobuf ${PROTOBUF_TAG})
