@@ -13,6 +13,8 @@ from jetwright.plan.trial import trial_step
 
 # Each of these fetches or patches other projects' sources in the middle of the build.
 OFF = ("BUILD_SOX", "USE_FFMPEG", "BUILD_CTC_DECODER", "BUILD_KALDI", "USE_ROCM")
+# Its C++ and CUDA files lay inside the Python package until 2.2 gave them folders of their own.
+OWN_FILES = ("*/src/torchaudio/*", "*/src/libtorchaudio/*", "*/src/libtorio/*")
 
 
 def recipe(build: Build) -> Work:
@@ -45,6 +47,21 @@ def recipe(build: Build) -> Work:
         runtime_requirements=("soundfile",),
         switches=switches,
         features=("cuda",) if cuda else (),
+        own_files=OWN_FILES,
+        compile_minutes=10 if cuda else 5,
+        warnings=_warnings(build),
+    )
+
+
+def _warnings(build: Build) -> tuple[str, ...]:
+    if build.holds(When(version="<2.9")):
+        return ()
+    # It goes with torch 2.8, which does not build with CUDA 13.
+    older = "but it cannot be built with CUDA 13" if build.holds(When(cuda=">=13")) else "and it goes with torch 2.8.0"
+    return (
+        f"torchaudio {build.release.version} cannot load or save files without TorchCodec, which is not built with it. "
+        "Install TorchCodec, or use soundfile directly. "
+        f"2.8.0 is the last release that reads files by itself, {older}.",
     )
 
 

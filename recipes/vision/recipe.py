@@ -52,6 +52,8 @@ def recipe(build: Build) -> Work:
         precompiled=tuple(rule for rule, since in PRECOMPILED.items() if version >= Version(since)),
         disk_mb=4000,
         job_memory_mb=1500,
+        own_files=("*/src/torchvision/csrc/*",),
+        compile_minutes=14 if "cuda" in features else 8,
     )
 
 
@@ -60,7 +62,8 @@ def _switches(build: Build) -> dict[str, str]:
         # Without it, and with no GPU in sight, the CUDA operators are left out in silence.
         "FORCE_CUDA": "1" if build.platform.cuda else "0",
         "TORCHVISION_USE_JPEG": "1",
-        "TORCHVISION_USE_PNG": "1",
+        # It needs libpng 1.6, and the systems before Ubuntu 18.04 have 1.2.
+        "TORCHVISION_USE_PNG": "1" if Version(build.platform.glibc) >= Version("2.27") else "0",
         "TORCHVISION_USE_WEBP": "1",
         "TORCHVISION_USE_FFMPEG": "0",
         # A Jetson's library of that name has another interface, and its video decoder is not the desktop's.

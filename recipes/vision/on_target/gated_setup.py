@@ -12,12 +12,32 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Any, Dict, List
+from typing import Any, Callable, Dict, List
 
 import setuptools
 
 WORK = Path(os.environ["WORK"])
 EARLIEST_ZIP_DATE = "315532800"
+# An old setup.py reads no switch for these features: it builds each as soon as it finds one of these files.
+SOUGHT = {"png": ["libpng-config", "pngfix"], "jpeg": ["jpeglib.h"], "video": ["ffmpeg"]}
+LIBRARIES = {"png": "the development files of libpng 1.6 or newer"}
+
+
+def hide(names: List[str]) -> Callable[[], None]:
+    """Makes files of these names seem absent, until the returned function is called.
+
+    `shutil.which`, distutils' `find_executable` and setup.py's own search all ask one of these two functions.
+    """
+    exists, isfile = os.path.exists, os.path.isfile
+
+    def blind(test: Callable[[Any], bool]) -> Any:
+        return lambda path: Path(str(path)).name not in names and test(path)
+
+    def reveal() -> None:
+        os.path.exists, os.path.isfile = exists, isfile
+
+    os.path.exists, os.path.isfile = blind(exists), blind(isfile)
+    return reveal
 
 
 def found_features(extensions: List[Any]) -> Dict[str, bool]:
@@ -39,7 +59,8 @@ def gate(extensions: List[Any], expected: Dict[str, str]) -> None:
         return
     print("The configure gate stopped the build: the result would lack what was asked for.")
     for name in missing:
-        fix = "Install its development files, or build without it: --set {}=0".format(expected[name])
+        needed = LIBRARIES.get(name, "its development files")
+        fix = "Install {}, or build without it: --set {}=0".format(needed, expected[name])
         print("  missing: {}. {}".format(name, fix))
     sys.exit(1)
 
@@ -68,9 +89,12 @@ def sample(folder: str, *_: Any, **__: Any) -> None:
 
 def main(goal: str, *pairs: str) -> None:
     real_setup = setuptools.setup
+    expected = dict(pair.split("=") for pair in pairs)
+    reveal = hide([name for feature, names in SOUGHT.items() if feature not in expected for name in names])
 
     def gated_setup(**arguments: Any) -> Any:
-        gate(arguments["ext_modules"], dict(pair.split("=") for pair in pairs))
+        reveal()
+        gate(arguments["ext_modules"], expected)
         for extension in arguments["ext_modules"]:
             extension.sources.sort()  # They come in the file system's order, which would change the link.
         return real_setup(**arguments)
