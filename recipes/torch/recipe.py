@@ -15,7 +15,10 @@ from jetwright.plan.trial import trial_step
 OFF = (
     "BUILD_CAFFE2_OPS",
     "BUILD_TEST",
+    "USE_BREAKPAD",
     "USE_CCACHE",  # CC and CXX are cached already
+    # Each is linked if the builder happens to have it, and the wheel then loads on no fresh board.
+    *("USE_CUDSS", "USE_CUFILE", "USE_CUSPARSELT", "USE_NVSHMEM"),
     "USE_FAKELOWP",
     "USE_FBGEMM",
     "USE_FLASH_ATTENTION",
@@ -84,6 +87,16 @@ HEAVY = (
     "*/dynamo/guards.cpp",
     "*/flash_attn/*.cu",
     "*/mem_eff_attention/*.cu",
+    # These instantiate CUTLASS, whatever the GPU.
+    "*/RowwiseScaledMM.cu",
+    "*/MixedDtypesLinear.cu",
+    "*/SparseSemiStructured*.cu",
+    "*GroupMM.cu",
+)
+# All but third_party/, which has the generators' tools. What is generated lies below build/.
+OWN_FILES = tuple(
+    f"/src/{folder}/*"
+    for folder in ("aten", "c10", "caffe2", "functorch", "modules", "torch", "build/aten", "build/caffe2")
 )
 
 
@@ -129,6 +142,8 @@ def recipe(build: Build) -> Work:
         precompiled=PRECOMPILED if build.holds(When(version="==2.6.*")) else (),
         heavy=HEAVY,
         harmless_macros=HARMLESS_MACROS,
+        own_files=OWN_FILES,
+        compile_minutes=280 + (350 + 350 * len(build.gpu_archs) if cuda else 0),  # the part for CUDA is a guess
     )
 
 
@@ -170,6 +185,8 @@ def _environment(build: Build, cuda: bool, find_cuda: bool) -> dict[str, str]:
     }
     if find_cuda:
         env["CUDA_HOST_COMPILER"] = Expand("$CUDAHOSTCXX")
+    if cuda and build.platform.cudnn and build.platform.cudnn.requirements:
+        env["CUDNN_ROOT_DIR"] = Expand(f"$WORK/venv/lib/python{build.python.version}/site-packages/nvidia/cudnn")
     if "magma" in build.options:
         env["MAGMA_HOME"] = Expand("$WORK/magma")
     return env

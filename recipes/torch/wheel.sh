@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # setup.py packs whatever lies in these folders, another Python's modules included. It fills them again itself.
 rm -rf build/lib.* build/temp.* build/bdist.* torch.egg-info torch/{bin,include,share} torch/lib/*.so* "$WORK"/out/*
+rm -f torch/version.py # 1.x writes it only once, which was before the version had its label.
 
 # Extensions compile against these headers, and torch packs only its vendored copies.
 mkdir -p torch/include

@@ -19,6 +19,7 @@ from jetwright.verify.smoke.on_target.kit import (
     feature,
     product,
     sample,
+    subject,
 )
 
 # A vector holds 8 floats, and the known faults depend on the position in it.
@@ -69,6 +70,8 @@ def printed_numbers(tensor: Any) -> Sequence[str]:
 @check()
 def version() -> str:
     expect_version(torch.__version__)
+    if "+" in subject.version:  # It has just been built, and must tell which build it is.
+        expect_equal("torch.__version__", str(torch.__version__), subject.version)
     return str(torch.__version__)
 
 
