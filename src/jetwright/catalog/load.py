@@ -9,10 +9,13 @@ from typing import TypeVar
 
 from jetwright import paths
 from jetwright.catalog.fields import fold
+from jetwright.catalog.libraries import Table as Libraries
+from jetwright.catalog.libraries import read_libraries
 from jetwright.catalog.models import Board, Platform, Project, Pythons
 from jetwright.catalog.projects import load_projects
 from jetwright.catalog.settings import Settings, TargetSettings
 from jetwright.catalog.tables import M, Table, merge, read_table, validate
+from jetwright.catalog.tools import Tools
 from jetwright.errors import RequestError, unknown_name
 
 SETTINGS_FILE = "jetwright.toml"
@@ -27,6 +30,8 @@ class Catalog:
     projects: dict[str, Project]
     pythons: Pythons
     files: tuple[Path, ...] = ()  # the user's settings files, the strongest last
+    libraries: Libraries = field(default_factory=lambda: _libraries([paths.data_root()]))
+    tools: Tools = field(default_factory=Tools)
 
     def board(self, name: str) -> Board:
         aliases = {alias: board for board in self.boards.values() for alias in board.aliases}
@@ -64,18 +69,27 @@ def _load(files: list[Path], folders: list[Path]) -> Catalog:
     roots = list(dict.fromkeys([paths.data_root(), *folders, *included]))
     settings = reduce(merge, (layer.model_dump(exclude_unset=True) for layer in layers.values()))
     settings["targets"] = {name.lower(): target for name, target in settings["targets"].items()}
-    python_files = _files(roots, "pythons.toml")
     catalog = Catalog(
         settings=validate(Settings, settings, layers),
         boards=_load_entries(Board, _files(roots, "boards.toml")),
         platforms=_load_entries(Platform, _files(roots, "platforms/*.toml")),
         projects=load_projects(roots),
-        pythons=validate(Pythons, reduce(merge, map(read_table, python_files)), python_files),
+        pythons=_merged(Pythons, _files(roots, "pythons.toml")),
         files=tuple(files),
+        libraries=_libraries(roots),
+        tools=_merged(Tools, _files(roots, "tools.toml")),
     )
     for path in files:
         _check_names(path, layers[path], catalog)
     return catalog
+
+
+def _merged(model: type[M], files: list[Path]) -> M:
+    return validate(model, reduce(merge, map(read_table, files)), files)
+
+
+def _libraries(roots: list[Path]) -> Libraries:
+    return read_libraries(_files(roots, "libraries.toml"))
 
 
 def _find(kind: str, name: str, entries: Mapping[str, T]) -> T:

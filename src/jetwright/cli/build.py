@@ -14,6 +14,7 @@ from jetwright.cli.support import Body, Session, print_json
 from jetwright.errors import JetwrightError
 from jetwright.pipeline.build import Builder, Outcome, title
 from jetwright.pipeline.preview import assumed_facts, preview
+from jetwright.pipeline.rehearse import rehearsal_folder
 from jetwright.plan.plan import folder_name
 from jetwright.report import duration
 from jetwright.run.layout import exports
@@ -50,7 +51,7 @@ def run_build(flags: BuildFlags) -> None:
     options = flags.options(catalog.settings.build)
     if flags.dry_run:
         facts = assumed_facts(catalog, *target_settings(catalog, flags.target, flags.host))
-        document = preview(request, catalog, facts, options.out)
+        document = preview(request, catalog, facts, options.out, options.rehearse)
         print_json(document) if flags.json else session.print(_as_shell(document))
         return
     with session.target(flags.target, flags.host) as target:
@@ -59,7 +60,8 @@ def run_build(flags: BuildFlags) -> None:
         if len(builds) > 1:
             session.reporter.info("\n  ".join(["To build, in this order:", *map(title, builds)]))
         for build in builds:
-            flags.remember(target.workspace(folder_name(build)).location)
+            for folder in [rehearsal_folder(folder_name(build)), *([] if flags.rehearse else [folder_name(build)])]:
+                flags.remember(target.workspace(folder).location)
         outcomes = []
         try:
             for outcome in builder.run(builds, own_source=bool(flags.source)):
@@ -91,8 +93,10 @@ def _tell(session: Session, outcome: Outcome, flags: BuildFlags) -> None:
         estimate = json.loads(outcome.trial or "{}").get("estimate_seconds")
         forecast = f" Compiling all of it should take about {duration(estimate)}." if estimate else ""
         session.reporter.info(f"The trial passed.{forecast} Without --trial the build goes on from here.")
-    elif not flags.json:
-        for result in outcome.results:
+    else:
+        for warning in outcome.warnings:
+            session.reporter.warn(warning)
+        for result in [] if flags.json else outcome.results:
             session.print(str(result.path))
 
 
@@ -107,6 +111,8 @@ def _outcome_document(outcome: Outcome) -> dict[str, object]:
         "folder": outcome.folder,
         "files": [str(result.path.resolve()) for result in outcome.results],
         "trial": json.loads(outcome.trial) if outcome.trial else None,
+        "rehearsal": outcome.rehearsal,
+        "warnings": list(outcome.warnings),
     }
 
 

@@ -76,6 +76,7 @@ def build(_: Context, entry: str = "", minutes: str = "320", cache: str = "ccach
     deadline = time.monotonic() + 60 * float(minutes)
     if Path(cache).is_dir():
         _jetwright("cache", f"--import={cache}")
+        builds = [argv if "--rehearse" in argv else [*argv, "--no-rehearse"] for argv in builds]  # An earlier job did.
     try:
         finished = all(_build_by(deadline, [*argv, f"--out={out}", "--yes"]) for argv in builds)
     finally:

@@ -58,6 +58,8 @@ class BuildFlags:
     yes: bool = False
     dry_run: bool = _flag("Print every step's shell and environment, and touch nothing.", False)
     json: bool = False
+    rehearse: bool = _flag("Only rehearse: run it all with the project's own files compiled empty.", False)
+    no_rehearse: bool = _flag("Do not rehearse a long build first.", False)
 
     def request(self, projects: tuple[str, ...]) -> Request:
         return Request(
@@ -85,6 +87,8 @@ class BuildFlags:
         out = Path(self.out or settings.out).expanduser()
         if out.exists() and not out.is_dir():
             raise RequestError(f"--out takes a folder, and {out} is a file.")
+        if self.rehearse and (other := "--no-rehearse" if self.no_rehearse else "--trial" if self.trial else ""):
+            raise RequestError(f"--rehearse and {other} cannot go together.", "Leave one out.")
         return Options(
             out=out,
             toolchain=cast(ToolchainChoice, toolchain),
@@ -94,6 +98,7 @@ class BuildFlags:
             time_limit=float(self.time_limit) * 60 if self.time_limit else None,
             helpers=tuple(map(Helper.parse, self.helper)),
             command=self.words(),
+            rehearse=False if self.no_rehearse else self.rehearse or None,
         )
 
     def words(self) -> list[str]:

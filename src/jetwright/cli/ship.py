@@ -84,7 +84,9 @@ def bundle(
     if file.suffix != ".tar" or file.is_dir():
         raise RequestError(f"--to takes the name of a .tar file, not {file}.")
     with session.target(target, host) as opened:
-        gather.bundle(contents, file, cuda, opened, session.catalog.settings, session.reporter)
+        gather.bundle(
+            contents, file, cuda, opened, session.catalog.settings, session.reporter, session.catalog.libraries
+        )
     steps = shlex.join(["tar", "-xf", file.name]), shlex.quote(f"{file.stem}/install.sh")
     session.reporter.info(f"It has {file.stat().st_size / 1e6:.0f} MB. On the board: {' && '.join(steps)}")
     print_json({"ok": True, "file": str(file.resolve())}) if json else session.print(str(file))

@@ -1,32 +1,39 @@
-"""The way through: inspect, resolve, plan, run, verify, store."""
+"""The way through: inspect, resolve, plan, rehearse, run, accept, verify, store."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from jetwright import paths
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.settings import ToolchainChoice
-from jetwright.errors import BuildError
+from jetwright.errors import BuildError, RequestError
 from jetwright.files import tail
 from jetwright.pipeline.finish import Finisher, Run
 from jetwright.pipeline.prepare import Prepared, prepare
+from jetwright.pipeline.rehearse import LONG_MINUTES, Rehearsal, describe_rehearsal, rehearsal_folder, rough_minutes
 from jetwright.plan.build import Build, Request
+from jetwright.plan.plan import Plan
 from jetwright.plan.resolve import resolve
 from jetwright.report import Reporter, duration
 from jetwright.run import runner
 from jetwright.run.layout import Job
 from jetwright.run.resources import check_fit, heavy_count, job_count
 from jetwright.run.runner import StepFailed
-from jetwright.store.results import Result, results
+from jetwright.sources.ccache import ccache_for
+from jetwright.store.results import Result, is_whole, results
 from jetwright.targets.base import Needs, System, Target, Workspace
 from jetwright.toolchain.helpers import Helper, reach
+from jetwright.toolchain.rehearsal import rehearsal_environment, rehearsal_steps
 from jetwright.toolchain.setup import Tuning, tuning_environment, with_toolchain
 from jetwright.verify.diagnose import diagnose, explain
+
+_BEGUN = "plan-digest"  # in a work folder's state/: the plan that has begun there
 
 
 @dataclass(frozen=True)
@@ -41,15 +48,18 @@ class Options:
     time_limit: float | None = None  # seconds, for the whole request
     helpers: Sequence[Helper] = ()
     command: Sequence[str] = ()  # for the manifest
+    rehearse: bool | None = None  # True: only rehearse. False: never. None: first, where that is due.
 
 
 @dataclass(frozen=True)
 class Outcome:
     build: Build
-    state: str  # built, reused, tried or detached
+    state: str  # built, reused, tried, rehearsed or detached
     folder: str  # the work folder's name
     results: Sequence[Result] = ()
     trial: bytes = b""  # trial.json
+    rehearsal: Mapping[str, Any] | None = None  # its report, if this command ran one
+    warnings: Sequence[str] = ()  # what the result cannot do
 
 
 @dataclass
@@ -70,18 +80,48 @@ class Builder:
 
     def run(self, builds: Sequence[Build], own_source: bool = False) -> Iterator[Outcome]:
         """Each build's outcome as it ends; with `detach`, up to the first that has to run."""
+        if self.options.rehearse:
+            yield from self._rehearse_all(builds, own_source)
+            return
         made: list[Result] = []
         for build in builds:
-            for note in build.notes:
-                self.reporter.warn(note)
-            prepared = prepare(build, made, self.catalog.settings, self.reporter, own_source)
+            prepared = self._prepare(build, made, own_source)
             self.current = self.target.workspace(prepared.plan.folder)
             with self._alone(self.current):
                 outcome = self._reuse(prepared) or self._build(prepared, self.current)
             made += outcome.results
+            yield replace(outcome, warnings=prepared.plan.work.warnings)
+            if outcome.state == "detached":
+                return
+
+    def _prepare(self, build: Build, made: Sequence[Result], own_source: bool) -> Prepared:
+        for note in build.notes:
+            self.reporter.warn(note)
+        return prepare(build, made, self.catalog.settings, self.reporter, own_source, self.catalog)
+
+    def _rehearse_all(self, builds: Sequence[Build], own_source: bool) -> Iterator[Outcome]:
+        """A rehearsal makes nothing to build on, so one that needs another's result goes only by a stored one."""
+        stored: list[Result] = []
+        reasons = []
+        for build in builds:
+            at_hand = {(each.manifest.project, each.manifest.python or build.python.version) for each in stored}
+            waits = [need.project for need in build.dependencies if need.origin == "build"]
+            if absent := [each.title for each in waits if (each.name, build.python.version) not in at_hand]:
+                reasons.append(f"{title(build)} cannot be rehearsed until {' and '.join(absent)} is built.")
+                continue
+            prepared = self._prepare(build, stored, own_source)
+            stored += self._stored(prepared)
+            if not prepared.plan.work.own_files:
+                reasons.append(f"{title(build)} cannot be rehearsed: its recipe names no own_files to leave empty.")
+                continue
+            outcome = self._rehearse(self._rehearsal(prepared, self._provide(prepared.plan)), self.options.detach)
             yield outcome
             if outcome.state == "detached":
                 return
+        if len(reasons) == len(builds):
+            raise RequestError("\n".join(reasons), "--trial configures it and compiles a few files.")
+        for reason in reasons:
+            self.reporter.warn(reason)
 
     @contextmanager
     def _alone(self, workspace: Workspace) -> Iterator[None]:
@@ -96,43 +136,113 @@ class Builder:
         finally:
             lock.release()
 
+    def _stored(self, prepared: Prepared) -> list[Result]:
+        held = results(self.options.out, prepared.plan.build.platform.name)
+        found = [each for each in held if each.manifest.key == prepared.key]
+        return found if is_whole(found) else []
+
     def _reuse(self, prepared: Prepared) -> Outcome | None:
         build = prepared.plan.build
-        found = [each for each in results(self.options.out, build.platform.name) if each.manifest.key == prepared.key]
-        whole = found and {each.path.name for each in found} >= set(found[0].manifest.made_with)
-        if self.options.fresh or build.trial or not whole or not all(each.intact() for each in found):
+        if self.options.fresh or build.trial or not (found := self._stored(prepared)):
             return None
         self.reporter.info(f"{title(build)} is built already. --fresh builds it again.")
         return Outcome(build, "reused", prepared.plan.folder, found)
 
     def _build(self, prepared: Prepared, workspace: Workspace) -> Outcome:
+        """Compiles only if no rejected result of these steps passes now, and building could give another."""
+        options, build = self.options, prepared.plan.build
+        rejected = [] if options.fresh or build.trial or workspace.running() else self._finisher.rejected(prepared)
+        if rejected:
+            try:
+                with _diagnosed():
+                    return Outcome(build, "built", workspace.name, self._finisher.check_again(prepared.plan, rejected))
+            except BuildError as verdict:
+                if rejected[0].manifest.system == self._provide(prepared.plan).identity:
+                    verdict.fix = f"{verdict.fix}\n--fresh builds it anew.".strip()
+                    raise
+                self.reporter.warn(f"{verdict.message}\nThe builder is not the one that made it, so it is built anew.")
+        return self._compile(prepared, workspace)
+
+    @property
+    def _finisher(self) -> Finisher:
+        return Finisher(self.catalog, self.target, self.reporter, self.options.out, self.options.toolchain)
+
+    def _compile(self, prepared: Prepared, workspace: Workspace) -> Outcome:
         plan, options = prepared.plan, self.options
         build = plan.build
-        fresh = options.fresh and workspace.name not in self._used
-        self._used.add(workspace.name)
-        self._announce(prepared, workspace)
+        self._announce("Trying" if build.trial else "Building", prepared, workspace)
         facts = self.target.inspect()
         if facts.container:  # A board may yet get swap.
             check_fit(facts, plan.work, resuming=bool(workspace.names("state")))
-        aids = ("distcc",) if options.helpers else ()
-        packages = (*plan.packages, *aids)
-        system = self.target.provide(
-            Needs(build.platform, packages, build.compiler, options.toolchain, plan.work.job_memory_mb, aids)
-        )
+        system = self._provide(plan)
+        rehearsal, report = self._rehearsal(prepared, system), None
+        if self._is_due(rehearsal, workspace):
+            report = self._rehearse(rehearsal).rehearsal
+            self.current, system = workspace, self._provide(plan)  # The clean runtime has ended a board's tuning.
         with _diagnosed():
             with reach(options.helpers, build, self.target, self.reporter) as helpers:
-                runner.start(workspace, system, self._job(prepared, workspace, system, helpers), self.reporter, fresh)
+                job = replace(
+                    self._job(prepared, workspace, system, helpers), record={_BEGUN: rehearsal.digest.encode()}
+                )
+                runner.start(workspace, system, job, self.reporter, self._fresh(workspace))
                 if options.detach:
-                    return Outcome(build, "detached", workspace.name)
+                    return Outcome(build, "detached", workspace.name, rehearsal=report)
                 times = runner.wait(workspace, self.reporter)
             if build.trial:
                 return Outcome(build, "tried", workspace.name, trial=workspace.read("trial.json"))
             self.reporter.info(f"Built in {duration(sum(times.values()))}.")
-            finisher = Finisher(self.catalog, self.target, self.reporter, options.out, options.toolchain)
-            stored = finisher.finish(Run(prepared, workspace, system, times, options.command))
-        return Outcome(build, "built", workspace.name, stored)
+            stored = self._finisher.finish(Run(prepared, workspace, system, times, options.command))
+        return Outcome(build, "built", workspace.name, stored, rehearsal=report)
 
-    def _announce(self, prepared: Prepared, workspace: Workspace) -> None:
+    def _provide(self, plan: Plan) -> System:
+        build, aids = plan.build, ("distcc",) if self.options.helpers else ()
+        packages = (*plan.packages, *aids)
+        return self.target.provide(
+            Needs(build.platform, packages, build.compiler, self.options.toolchain, plan.work.job_memory_mb, aids)
+        )
+
+    def _fresh(self, workspace: Workspace) -> bool:
+        """--fresh empties a folder once, however many Pythons share it."""
+        fresh = self.options.fresh and workspace.name not in self._used
+        self._used.add(workspace.name)
+        return fresh
+
+    def _rehearsal(self, prepared: Prepared, system: System) -> Rehearsal:
+        return Rehearsal(prepared, system, self.catalog, self.target, self.reporter, self.options.toolchain)
+
+    def _is_due(self, rehearsal: Rehearsal, workspace: Workspace) -> bool:
+        plan, facts = rehearsal.prepared.plan, self.target.inspect()
+        if self.options.rehearse is False or plan.build.trial or plan.build.evidence == "built":
+            return False
+        jobs = self.options.jobs or job_count(facts, plan.work.job_memory_mb)
+        if rough_minutes(plan, facts, rehearsal.system, jobs) < LONG_MINUTES or rehearsal.passed_before:
+            return False
+        begun = not self.options.fresh and workspace.read(f"state/{_BEGUN}").decode() == rehearsal.digest
+        if begun or workspace.running():
+            return False
+        if not plan.work.own_files:
+            self.reporter.info("This build is long, and its recipe allows no rehearsal. --trial tries its beginning.")
+            return False
+        self.reporter.info("This build is long, and nobody has proved it, so it is rehearsed first (--no-rehearse).")
+        return True
+
+    def _rehearse(self, rehearsal: Rehearsal, detach: bool = False) -> Outcome:
+        prepared, plan = rehearsal.prepared, rehearsal.prepared.plan
+        workspace = self.current = self.target.workspace(rehearsal_folder(plan.folder))
+        self._announce("Rehearsing", prepared, workspace)
+        with self._alone(workspace), _told_as_rehearsal(self.options), _diagnosed():
+            tuning = self._tuning(plan, workspace, rehearsal.system, ())
+            env = rehearsal_environment(plan, tuning)
+            job = Job(rehearsal_steps(plan), prepared.inputs, tuning.jobs, env, self._time_left())
+            runner.start(workspace, rehearsal.system, job, self.reporter, self._fresh(workspace))
+            if detach:
+                return Outcome(plan.build, "detached", workspace.name)
+            report = rehearsal.judge(workspace, runner.wait(workspace, self.reporter))
+            workspace.remove()
+        self.reporter.info(describe_rehearsal(report))
+        return Outcome(plan.build, "rehearsed", workspace.name, rehearsal=report)
+
+    def _announce(self, doing: str, prepared: Prepared, workspace: Workspace) -> None:
         build = prepared.plan.build
         rows = {
             "boards": ", ".join(board.name for board in build.boards),
@@ -144,11 +254,24 @@ class Builder:
             "folder": workspace.location,
         }
         lines = [f"  {name:<9} {text}" for name, text in rows.items() if text]
-        self.reporter.info("\n".join([f"{'Trying' if build.trial else 'Building'} {title(build)}", *lines]))
+        self.reporter.info("\n".join([f"{doing} {title(build)}", *lines]))
+        for warning in prepared.plan.work.warnings:
+            self.reporter.warn(warning)
 
     def _job(self, prepared: Prepared, workspace: Workspace, system: System, helpers: Sequence[Helper]) -> Job:
-        plan, options, settings = prepared.plan, self.options, self.catalog.settings
-        facts = self.target.inspect()
+        plan = prepared.plan
+        tuning = self._tuning(plan, workspace, system, helpers)
+        machine = "x86_64" if system.toolchain == "native" else plan.build.platform.arch
+        ccache = ccache_for(plan.build.platform, [machine], self.catalog, self.reporter)
+        env = tuning_environment(plan, tuning)
+        return Job(with_toolchain(plan, ccache), prepared.inputs | ccache, tuning.jobs, env, self._time_left())
+
+    def _time_left(self) -> int:
+        limit = self.options.time_limit
+        return max(1, int(limit - (time.monotonic() - self._began))) if limit else 0
+
+    def _tuning(self, plan: Plan, workspace: Workspace, system: System, helpers: Sequence[Helper]) -> Tuning:
+        options, settings, facts = self.options, self.catalog.settings, self.target.inspect()
         for warning in check_fit(facts, plan.work, resuming=bool(workspace.names("state"))):
             self.reporter.warn(warning)
         jobs = options.jobs or job_count(facts, plan.work.job_memory_mb)
@@ -164,8 +287,7 @@ class Builder:
             f"{facts.memory_mb / 1024:.1f} GB of memory, {facts.disk_mb / 1024:.0f} GB of disk free"
             + (f"; {len(helpers)} helper(s)" if helpers else "")
         )
-        left = max(1, int(options.time_limit - (time.monotonic() - self._began))) if options.time_limit else 0
-        return Job(with_toolchain(plan), prepared.inputs, tuning.jobs, tuning_environment(plan, tuning), left)
+        return tuning
 
 
 def title(build: Build) -> str:
@@ -188,3 +310,14 @@ def _diagnosed() -> Iterator[None]:
         )
         error.details = failure.details
         raise error from None
+
+
+@contextmanager
+def _told_as_rehearsal(options: Options) -> Iterator[None]:
+    try:
+        yield
+    except BuildError as error:
+        error.details["stage"] = "rehearsal"
+        if not options.rehearse and "stopped" not in error.details:
+            error.fix = f"{error.fix}\nThis was the rehearsal: the build has not begun. --no-rehearse skips it.".strip()
+        raise

@@ -6,12 +6,15 @@ from typing import Any
 
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.settings import TargetSettings
+from jetwright.pipeline.rehearse import rehearsal_folder
 from jetwright.plan.build import Facts, Request
 from jetwright.plan.plan import Plan, make_plan
 from jetwright.plan.resolve import resolve
 from jetwright.run.layout import environment_script
 from jetwright.sources.fetch import describe
+from jetwright.sources.submodules import submodule_rules
 from jetwright.store.results import results
+from jetwright.toolchain.rehearsal import rehearsal_environment, rehearsal_steps
 from jetwright.toolchain.setup import Tuning, tuning_environment, with_toolchain
 
 
@@ -34,15 +37,28 @@ def assumed_facts(catalog: Catalog, name: str, target: TargetSettings) -> Facts:
     )
 
 
-def preview(request: Request, catalog: Catalog, facts: Facts, out: Path) -> dict[str, Any]:
+def preview(
+    request: Request, catalog: Catalog, facts: Facts, out: Path, rehearse: bool | None = None
+) -> dict[str, Any]:
     """The document that `--dry-run --json` prints."""
     builds = resolve(request, catalog, facts, [result.as_stored() for result in results(out)])
-    plans = [_plan_document(make_plan(build), catalog) for build in builds]
+    plans = [_plan_document(make_plan(build), catalog, rehearse) for build in builds]
     return {"ok": True, "target": facts.target, "assumed": list(facts.assumed), "builds": plans}
 
 
-def _plan_document(plan: Plan, catalog: Catalog) -> dict[str, Any]:
+def _rehearsal(plan: Plan, rehearse: bool | None) -> str:
+    if not plan.work.own_files:
+        return "not possible"
+    if rehearse:
+        return "only that"
+    if rehearse is False or plan.build.trial or plan.build.evidence == "built":
+        return "no"
+    return "first, if the build takes an hour or more there and has not been rehearsed"
+
+
+def _plan_document(plan: Plan, catalog: Catalog, rehearse: bool | None) -> dict[str, Any]:
     build, settings = plan.build, catalog.settings
+    tuning = Tuning(settings.cache, settings.build.precompiled_headers)
     return {
         "project": build.project.name,
         "version": build.full_version,
@@ -53,15 +69,21 @@ def _plan_document(plan: Plan, catalog: Catalog) -> dict[str, Any]:
         "compiler": build.compiler.cxx,
         "evidence": build.evidence,
         "notes": list(build.notes),
-        "folder": plan.folder,
+        "warnings": list(plan.work.warnings),
+        "rehearsal": _rehearsal(plan, rehearse),
+        "folder": rehearsal_folder(plan.folder) if rehearse else plan.folder,
         "sources": [describe(source) for source in build.sources],
+        "extra_sources": [
+            f"{extra.name} ({describe(extra.source)} as {extra.destination})" for extra in build.extra_sources
+        ],
+        "skipped_submodules": [row.path for row in submodule_rules(build) if row.skip],
         "patches": [patch.path for patch in build.patches],
         "edits": [edit.name for edit in build.edits],
         "dependencies": [f"{need.project.name} {need.version} ({need.origin})" for need in build.dependencies],
         "features": list(plan.work.features),
         "switches": dict(plan.work.switches),
         "packages": list(plan.packages),
-        "env": tuning_environment(plan, Tuning(settings.cache, settings.build.precompiled_headers)),
+        "env": (rehearsal_environment if rehearse else tuning_environment)(plan, tuning),
         "steps": [
             {
                 "name": step.name,
@@ -72,6 +94,6 @@ def _plan_document(plan: Plan, catalog: Catalog) -> dict[str, Any]:
                 "files": dict(step.files),
                 "shell": environment_script(step) + step.script,
             }
-            for step in with_toolchain(plan)
+            for step in (rehearsal_steps(plan) if rehearse else with_toolchain(plan))
         ],
     }

@@ -10,7 +10,6 @@ from jetwright.catalog.load import Catalog
 from jetwright.catalog.models import Platform, Project, Release
 from jetwright.errors import BuildError, RequestError
 from jetwright.plan.build import Build, Facts, Python, UserFile
-from jetwright.plan.packages import runtime_packages
 from jetwright.plan.wheels import read_wheel
 from jetwright.report import Reporter
 from jetwright.store.results import Result, read_result, results
@@ -82,7 +81,7 @@ def from_folder(
 
 def from_files(paths: Sequence[Path], catalog: Catalog, platform: Platform, python: Python) -> Installation:
     """Files that the user named. A wheel that no recipe builds is installed beside the others."""
-    each = Installation(packages=list(runtime_packages(platform)))
+    each = Installation()
     known = {name: one.project for one in known_projects(catalog) if one.project.distribution for name in one.names}
     strangers = []
     for path in dict.fromkeys(path.expanduser().absolute() for path in paths):
@@ -105,7 +104,7 @@ def from_files(paths: Sequence[Path], catalog: Catalog, platform: Platform, pyth
         raise RequestError(f"No recipe has checks for these wheels. There are checks for {', '.join(sorted(known))}.")
     if twice := {name for name in names if names.count(name) > 1}:
         raise RequestError(f"--wheel names {min(twice)} more than once.", "Check one version at a time.")
-    each.packages += linked_packages(strangers, platform, catalog)
+    each.packages += linked_packages([*strangers, *each.companions], platform, catalog)
     return each
 
 

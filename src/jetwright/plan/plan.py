@@ -59,6 +59,8 @@ def make_plan(build: Build, inherited_packages: Iterable[str] = (), inherited_re
     prebuilt = [build.platform.prebuilt[need.project.name] for need in build.dependencies if need.origin == "system"]
     pins = [f"{need.project.distribution}=={need.version}" for need in build.dependencies if need.origin == "index"]
     pins += [line for each in prebuilt for line in each.requirements]
+    if build.platform.cudnn and "cudnn" in work.features:
+        pins += build.platform.cudnn.requirements
     runtime = {
         *build.python.packages,
         *work.runtime_packages,
@@ -138,6 +140,8 @@ def _environment(build: Build) -> dict[str, str]:
             "CUDAHOSTCXX": f"/usr/bin/{compiler.cxx}",
             "CMAKE_CUDA_COMPILER_LAUNCHER": Expand("$COMPILER_CACHE"),
         }
+        if any(need.project.distribution for need in build.dependencies):
+            env["LD_LIBRARY_PATH"] = Expand("$WORK/toolchain/driver")
     return env
 
 

@@ -33,10 +33,12 @@ else
     "$VENV/bin/python" -m pip install --no-compile --prefer-binary "${wanted[@]}"
 fi
 
-# A system package does not look for cuDNN where pip puts it, so Python loads it first.
-if [ -n "$SYSTEM_SITE" ] && [ -d "$packages/nvidia/cudnn" ]; then
+if [ -d "$packages/nvidia/cudnn/lib" ]; then
     cudnn=("$packages"/nvidia/cudnn/lib/libcudnn.so.*)
-    echo "import ctypes, sys; ctypes.CDLL(sys.prefix + '${cudnn[0]#"$VENV"}')" >"$packages/cudnn.pth"
+    ln -sf "${cudnn[0]##*/}" "$packages/nvidia/cudnn/lib/libcudnn.so" # The name that a linker asks for.
+    # A system package does not look for cuDNN where pip puts it, so Python loads it first.
+    [ -z "$SYSTEM_SITE" ] ||
+        echo "import ctypes, sys; ctypes.CDLL(sys.prefix + '${cudnn[0]#"$VENV"}')" >"$packages/cudnn.pth"
 fi
 
 # Bytecode is the same on every processor, and an emulated Python is slow to make it.

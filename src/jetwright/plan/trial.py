@@ -14,13 +14,16 @@ def trial_step(
     prepare: Sequence[str] = (),
     among: Sequence[str] = (),
     after: tuple[str, ...] = ("python", "source", "configure", "gate"),
+    rehearsed: bool = False,
 ) -> Step:
     """The step "trial" for CMake's Ninja or Makefile tree in `tree`, below the work folder. It writes trial.json.
 
     `env` is that of the step which would compile, and `goal` what it would ask of ninja. `prepare` (shell patterns)
     names the targets that generate a Makefile tree's headers; `among` (shell patterns) limits the objects drawn.
+    With `rehearsed`, `tree` holds a rehearsal's notes instead.
     """
     arguments = ["--goal", goal] + ["--prepare", *prepare] * bool(prepare) + ["--among", *among] * bool(among)
+    arguments += ["--rehearsed"] if rehearsed else []
     script = f'"${{NATIVE_PYTHON:-python}}" "$FILES/trial.py" "$WORK/trial.json" --jobs "$JOBS" {shlex.join(arguments)}'
     return Step(
         "trial",

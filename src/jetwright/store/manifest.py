@@ -98,3 +98,5 @@ class Manifest(_Record):
     finished: str  # ISO 8601, UTC
     audit: dict[str, Any] | None = None  # as `audit --json` gives it
     smoke: list[SmokeRecord] = []  # the latest for each target
+    steps_digest: str = ""  # of the steps that made it; empty where that was not recorded
+    system: str = ""  # the identity of the image or board that they ran on

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,6 +61,12 @@ def results(out: Path, platform: str | None = None) -> list[Result]:
     folders = [out / platform] if platform else sorted(out.glob("*/"))
     files = [path for folder in folders for pattern in ("*.whl", "*.tar.gz") for path in sorted(folder.glob(pattern))]
     return sorted(filter(None, map(read_result, files)), key=lambda result: result.manifest.finished)
+
+
+def is_whole(found: Sequence[Result]) -> bool:
+    """Whether these are all the files of one build, each as its manifest describes it."""
+    names = {each.path.name for each in found}
+    return bool(found) and names >= set(found[0].manifest.made_with) and all(each.intact() for each in found)
 
 
 def save_manifest(result: Result) -> None:

@@ -1,11 +1,13 @@
 """The step that stands cached compilers in the work folder, and the settings that they run with."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from jetwright.catalog.settings import CacheSettings
 from jetwright.plan.plan import Plan
 from jetwright.plan.steps import Expand, Step, beside
+from jetwright.targets.base import Workspace
 from jetwright.toolchain.helpers import Helper
 
 
@@ -25,14 +27,16 @@ class Tuning:
         return self.local_jobs + sum(helper.slots for helper in self.helpers)
 
 
-def with_toolchain(plan: Plan) -> tuple[Step, ...]:
-    """The plan's steps, after the toolchain's."""
-    compiler = plan.build.compiler
+def with_toolchain(plan: Plan, ccache: Iterable[str] = ()) -> tuple[Step, ...]:
+    """The plan's steps, after the toolchain's. `ccache` names the inputs that hold one."""
+    compiler, cuda = plan.build.compiler, plan.build.platform.cuda
+    env = {"REAL_CC": compiler.cc, "REAL_CXX": compiler.cxx, "FAMILY": compiler.family}
     step = Step(
         "toolchain",
         beside(__file__, "setup.sh"),
-        env={"REAL_CC": compiler.cc, "REAL_CXX": compiler.cxx, "FAMILY": compiler.family},
+        env=env | ({"CUDA_HOME": cuda.home} if cuda else {}),
         cwd=".",
+        inputs=tuple(ccache),
         outputs=("toolchain/identity",),
         files={"launch": beside(__file__, "launch.sh")},
     )
@@ -40,11 +44,16 @@ def with_toolchain(plan: Plan) -> tuple[Step, ...]:
     return (step, *(replace(s, after=("toolchain", *s.after)) if s.name in own else s for s in plan.steps))
 
 
+def build_folders(workspace: Workspace) -> list[str]:
+    """The work folder and the cache, by the paths that the steps knew."""
+    return os.fsdecode(workspace.read("toolchain/folders")).splitlines()
+
+
 def tuning_environment(plan: Plan, tuning: Tuning) -> dict[str, str]:
     # A helper gets preprocessed source, to which a precompiled header is of no use.
     precompiled = plan.work.precompiled if tuning.precompiled_headers and not tuning.helpers else ()
     env: dict[str, str] = {
-        "COMPILER_CACHE": Expand("$(type -P ccache || true)"),
+        "COMPILER_CACHE": Expand("$(PATH=$WORK/toolchain:$PATH type -P ccache || true)"),
         "CCACHE_DIR": Expand("$CACHE/ccache"),
         "CCACHE_MAXSIZE": tuning.cache.max_size,
         "CCACHE_COMPILERCHECK": Expand("string:$(cat toolchain/identity 2>/dev/null || true)"),

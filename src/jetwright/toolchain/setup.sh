@@ -3,11 +3,42 @@
 rm -rf toolchain
 mkdir toolchain
 install -m 755 "$FILES/launch" toolchain/jetwright-launch
-if cache=$(type -P ccache); then
-    ln -s "$cache" "toolchain/$REAL_CC"
-    ln -s "$cache" "toolchain/$REAL_CXX"
+printf '%s\n' "$WORK" "$CACHE" >toolchain/folders # The client takes these out of RPATHs.
+
+# The ccache that the client sent. Where the compilers are x86-64 programs, so is this.
+bring_ccache() {
+    local machine own=$WORK/toolchain/own loader
+    machine=$(uname -m)
+    [ ! -d /opt/jetwright/native ] || [ ! -e "$INPUTS/ccache-x86_64.tar" ] || machine=x86_64
+    [ -e "$INPUTS/ccache-$machine.tar" ] || return 0
+    mkdir "$own"
+    tar -xf "$INPUTS/ccache-$machine.tar" -C "$own" --no-same-owner
+    if [ -d "$own/lib" ]; then # It has a C library of its own.
+        loader=("$own"/lib/ld-linux-*)
+        # shellcheck disable=SC2016
+        printf '#!/bin/bash\nexec %q --library-path %q --argv0 "$0" %q "$@"\n' "${loader[0]}" "$own/lib" "$own/ccache" \
+            >toolchain/ccache
+        chmod 755 toolchain/ccache
+    else
+        ln -s "$own/ccache" toolchain/ccache
+    fi
+    toolchain/ccache --version | sed -n 1p
+}
+
+if [ -e "$FILES/rehearse" ]; then install -m 755 "$FILES/rehearse" toolchain/ccache; else bring_ccache; fi
+if ccache=$(PATH=$WORK/toolchain:$PATH type -P ccache); then
+    ln -s "$ccache" "toolchain/$REAL_CC"
+    ln -s "$ccache" "toolchain/$REAL_CXX"
 else
     echo "ccache is not installed, so nothing will be cached."
+fi
+
+# A step that imports a package with CUDA code may need the driver's library, which only a board has.
+if [[ -n ${CUDA_HOME:-} && $(PATH=$PATH:/sbin ldconfig -p) != *libcuda.so.1* ]]; then
+    mkdir toolchain/driver
+    for stub in "$CUDA_HOME"/lib{64,/*-linux-gnu}/stubs/libcuda.so; do
+        [ ! -e "$stub" ] || ln -sf "$stub" toolchain/driver/libcuda.so.1
+    done
 fi
 
 other_name() {

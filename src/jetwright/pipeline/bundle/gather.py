@@ -23,13 +23,23 @@ from jetwright.run.runner import Job, StepFailed, run
 from jetwright.sources.python import python_inputs
 from jetwright.store.results import manifest_path
 from jetwright.targets.base import Needs, Target
+from jetwright.verify.audit.libraries import Table, load_table
 
 FORMAT = "1"
 
 
-def bundle(contents: Contents, file: Path, cuda: bool, target: Target, settings: Settings, reporter: Reporter) -> None:
+def bundle(
+    contents: Contents,
+    file: Path,
+    cuda: bool,
+    target: Target,
+    settings: Settings,
+    reporter: Reporter,
+    libraries: Table | None = None,
+) -> None:
     """Without `cuda` the board must have the platform's CUDA, cuDNN and TensorRT, as a flashed one does."""
-    left_out = () if cuda else runtime_packages(contents.platform)
+    nvidia = (libraries or load_table()).nvidia_packages(contents.platform)
+    left_out = () if cuda else (*runtime_packages(contents.platform), *nvidia)
     # A board that has the Python's headers can take the bundle's newer Python only together with newer headers.
     debs = sorted({*contents.packages, *contents.python.dev_packages} - set(left_out))
     with (

@@ -24,6 +24,7 @@ from jetwright.plan.steps import beside
 from jetwright.report import Reporter
 from jetwright.run.layout import Job, plan_files, step_hash
 from jetwright.run.resources import heavy_count, job_count
+from jetwright.sources.ccache import ccache_for
 from jetwright.store.results import results
 from jetwright.targets.folder import Folder
 from jetwright.toolchain.setup import Tuning, tuning_environment, with_toolchain
@@ -71,7 +72,7 @@ def export(
 def _stage(build: Build, earlier: Sequence[Stage], own_source: bool, catalog: Catalog, reporter: Reporter) -> Stage:
     # What an earlier stage builds has no file yet, so it is prepared without one and then planned under a fixed name.
     bare = tuple(replace(need, origin="user") if need.origin == "build" else need for need in build.dependencies)
-    prepared = prepare(replace(build, dependencies=bare), (), catalog.settings, reporter, own_source)
+    prepared = prepare(replace(build, dependencies=bare), (), catalog.settings, reporter, own_source, catalog)
     packages, needs, handed = list(prepared.plan.runtime_packages), [], {}
     for need in build.dependencies:
         if need.origin == "build":
@@ -81,7 +82,9 @@ def _stage(build: Build, earlier: Sequence[Stage], own_source: bool, catalog: Ca
             need = replace(need, file=UserFile(maker.result_name, ""))
         needs.append(need)
     plan = make_plan(replace(prepared.plan.build, dependencies=tuple(needs)), packages)
-    inputs = {name: (path, sha256_file(path)) for name, path in prepared.inputs.items()}
+    # The Dockerfile may be built on either processor.
+    ccache = ccache_for(build.platform, sorted({"x86_64", build.platform.arch}), catalog, reporter)
+    inputs = {name: (path, sha256_file(path)) for name, path in (prepared.inputs | ccache).items()}
     return Stage(f"build{len(earlier) + 1}-{build.project.name}", plan, inputs, handed)
 
 

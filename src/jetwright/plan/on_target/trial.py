@@ -1,4 +1,4 @@
-"""Compiles sample objects of the CMake build tree in the current folder, and estimates the time for all of them."""
+"""Compiles sample objects of the build tree in the current folder, and estimates the time for all of them."""
 
 import argparse
 import json
@@ -8,10 +8,11 @@ import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from pathlib import Path
 from statistics import mean
-from typing import Any, Dict, List, Sequence
+from typing import Any, Dict, List, Sequence, Union
 
 SUFFIXES = {"cxx": (".cpp.o", ".cc.o", ".cxx.o"), "cuda": (".cu.o",)}
 SAMPLES = {"cxx": 8, "cuda": 3}
@@ -80,6 +81,48 @@ class MakeTree:
         return seconds
 
 
+class RehearsedTree:
+    """The commands that a rehearsal put off. What they make here is thrown away, so that no link sees it."""
+
+    def __init__(self) -> None:
+        notes = sorted(Path("files").glob("*"), key=lambda path: path.stat().st_mtime)
+        sources = Path(os.environ["WORK"], "src")
+        self.commands = {}
+        for folder, env, output, source, *command in map(fields, notes):
+            name = os.path.relpath(str(Path(folder, source)), str(sources))
+            self.commands[Path(folder, output)] = (f"{name}.o", folder, env, [*command, "-c", source])
+
+    def objects(self) -> List[str]:
+        return [name for name, _, _, _ in self.commands.values()]
+
+    def prepare(self, targets: Sequence[str], jobs: int) -> None:
+        """The rehearsal has run every generator."""
+
+    def compile(self, objects: Sequence[str], jobs: int) -> Dict[str, float]:
+        commands = {entry[0]: entry[1:] for entry in self.commands.values()}
+
+        def timed(number: int) -> float:
+            folder, env, command = commands[objects[number]]
+            variables = {name: value for name, _, value in (entry.partition("=") for entry in fields(Path(env)))}
+            argv = ["bash", os.environ["WORK"] + "/toolchain/jetwright-launch", *command]
+            start = time.monotonic()
+            argv += ["-o", f"{os.environ['TMPDIR']}/sample{number}.o"]
+            if subprocess.call(argv, cwd=folder, env=variables):
+                sys.exit(f"{source_name(objects[number])} does not compile, so the full build would fail.")
+            return time.monotonic() - start
+
+        seconds = {}
+        with ThreadPoolExecutor(jobs) as pool:
+            for name, taken in zip(objects, pool.map(timed, range(len(objects)))):
+                seconds[name] = taken
+                print(f"[{len(seconds)}/{len(objects)}] {source_name(name)}", flush=True)
+        return seconds
+
+
+def fields(path: Path) -> List[str]:
+    return os.fsdecode(path.read_bytes()).split("\0")[:-1]
+
+
 def draw(objects: Sequence[str], count: int) -> List[str]:
     """The same sample of the same tree, so that two trials can be compared."""
     return random.Random(0).sample(sorted(objects), min(count, len(objects)))
@@ -97,9 +140,14 @@ def main() -> None:
     parser.add_argument("--goal", default="all")
     parser.add_argument("--prepare", nargs="+", default=[])
     parser.add_argument("--among", nargs="+", default=["*"])
+    parser.add_argument("--rehearsed", action="store_true")
     options = parser.parse_args()
 
-    tree = NinjaTree(options.goal) if Path("build.ninja").exists() else MakeTree()
+    tree: Union[RehearsedTree, NinjaTree, MakeTree]
+    if options.rehearsed:
+        tree = RehearsedTree()
+    else:
+        tree = NinjaTree(options.goal) if Path("build.ninja").exists() else MakeTree()
     objects = set(tree.objects())
     files = {language: [name for name in objects if name.endswith(ends)] for language, ends in SUFFIXES.items()}
     drawn = {
@@ -109,7 +157,8 @@ def main() -> None:
     }
     chosen = [name for names in drawn.values() for name in names]
     if not chosen:
-        sys.exit("The trial found no C++ or CUDA file in the build tree.")
+        where = "matches the recipe's own_files" if options.rehearsed else "is in the build tree"
+        sys.exit(f"There is nothing to sample: no C++ or CUDA file {where}.")
 
     tree.prepare(options.prepare, options.jobs)
     for name in filter(os.path.exists, chosen):

@@ -29,11 +29,13 @@ def audit(
     installed: Sequence[str] = (),
     features: Sequence[str] | None = None,
     companions: Sequence[Path] = (),
+    rehearsal: bool = False,
 ) -> Report:
     """Audits wheels and .tar.gz archives, each by itself and all as a set.
 
     `installed` are apt packages that will be there at run time. `features` are what the results were meant to have;
     None means whatever the platform has. `companions` provide libraries, and are not audited themselves.
+    Objects that were compiled empty are an error, except in a `rehearsal`.
     """
     for path in (*paths, *companions):
         if not path.is_file():
@@ -51,7 +53,7 @@ def audit(
                 findings.append(error("archive", f"{path.name} is refused: {problem}."))
 
     audited, beside = list(read(paths, False)), list(read(companions, True))
-    context = Context(platform, boards, projects, installed, features, audited, beside)
+    context = Context(platform, boards, projects, installed, features, audited, beside, catalog.libraries, rehearsal)
     for contents in audited:
         prefix = f"{contents.path.name}: " if len(paths) > 1 else ""
         for check in _CHECKS:

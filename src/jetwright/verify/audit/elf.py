@@ -4,10 +4,13 @@ Only a few tables are wanted, from files that may be damaged, so every count and
 a general ELF library follows whatever a header claims, and parses hash tables that are of no use here.
 """
 
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from struct import Struct
 
+from jetwright.toolchain.rehearsal import EMPTY_MARK
 from jetwright.verify.audit.fatbin import Modules, count_modules
 from jetwright.verify.audit.window import Malformed, Window
 
@@ -44,6 +47,7 @@ class Binary:
     search_path: list[str] = field(default_factory=list)
     versions: list[tuple[str, str]] = field(default_factory=list)  # library, and a symbol version needed of it
     modules: Modules = field(default_factory=Modules)
+    rehearsed: bool = False  # it holds an object that a rehearsal compiled empty
 
     @property
     def weight(self) -> int:
@@ -67,6 +71,8 @@ def read_binary(file: Window) -> Binary:
         _read_dynamic(elf, binary)
         for section in gpu_sections(elf):
             binary.modules.update(count_modules(section))
+        comments = (section.peek(0, _MAX_STRING) for section in _sections(elf, (b".comment\0",), "the comment section"))
+        binary.rehearsed |= any(EMPTY_MARK.encode() in text for text in comments)
     return binary
 
 
@@ -87,6 +93,10 @@ def elf_files(file: Window) -> Iterator[Window]:
 
 
 def gpu_sections(elf: Window) -> Iterator[Window]:
+    return _sections(elf, _GPU_SECTIONS, "the GPU code")
+
+
+def _sections(elf: Window, wanted: tuple[bytes, ...], what: str) -> Iterator[Window]:
     _, table, _, _, step, count, names_index = elf.unpack(_HEADER, 0, "the ELF header")
     if not table:
         return
@@ -101,24 +111,56 @@ def gpu_sections(elf: Window) -> Iterator[Window]:
     names = elf.part(offset, size, "the section of names")
     found = 0
     for name, kind, offset, size, _ in _SECTION.iter_unpack(sections.peek(0, sections.size)):
-        if kind != _SHT_NOBITS and names.peek(name, 16).startswith(_GPU_SECTIONS):
+        if kind != _SHT_NOBITS and names.peek(name, 16).startswith(wanted):
             found += size
             if found > elf.size:
-                raise Malformed("the GPU code reaches past the end")
-            yield elf.part(offset, size, "the GPU code")
+                raise Malformed(f"{what} reaches past the end")
+            yield elf.part(offset, size, what)
 
 
-def _read_dynamic(elf: Window, binary: Binary) -> None:
-    """Goes by the segments, as the loader does: a stripped file may have no sections."""
+def _dynamic_section(elf: Window) -> tuple[Window | None, list[tuple[int, Window]]]:
+    """It and the loaded segments. Goes by the segments, as the loader does: a stripped file may have no sections."""
     table, _, step, count, *_ = elf.unpack(_HEADER, 0, "the ELF header")
     loaded: list[tuple[int, Window]] = []
-    tags: list[tuple[int, int]] = []
+    dynamic = None
     for index in range(count):
         kind, offset, address, size = elf.unpack(_SEGMENT, table + index * step, "the segment table")
         if kind == _PT_LOAD and size:
             loaded.append((address, elf.part(offset, size, "a segment")))
-        elif kind == _PT_DYNAMIC and size and not tags:
-            tags = list(_tags(elf.part(offset, size, "the dynamic section")))
+        elif kind == _PT_DYNAMIC and size and dynamic is None:
+            dynamic = elf.part(offset, size, "the dynamic section")
+    return dynamic, loaded
+
+
+def search_path_edits(elf: Window, change: Callable[[list[str]], list[str]]) -> list[tuple[int, bytes]]:
+    """What to write where in the file so that each RPATH becomes what `change` makes of it, which is no longer."""
+    dynamic, loaded = _dynamic_section(elf)
+    old_tags = list(_tags(dynamic)) if dynamic else []
+    edits, tags = [], []
+    for tag, value in old_tags:
+        if tag not in (_DT_RPATH, _DT_RUNPATH):
+            tags.append((tag, value))
+            continue
+        strings = _at(loaded, dict(old_tags)[_DT_STRTAB])
+        old = strings.peek(value, _MAX_STRING).partition(b"\0")[0]
+        new = os.fsencode(":".join(change(os.fsdecode(old).split(":"))))
+        # The linker lets a symbol's name share the end of a longer string, so the last folder's name stays as it is.
+        last = re.split(b"[/:]", old)[-1]
+        shift = len(old) - len(new) if new.endswith(last) else 0
+        if len(new) + (0 if new.endswith(last) else len(last) + 1) > len(old):
+            tags.append((tag, value))
+        elif new:
+            edits.append((strings.start + value + shift, new + b"\0"))
+            tags.append((tag, value + shift))
+    if dynamic and old_tags:
+        table = b"".join(_TAG.pack(*each) for each in tags)
+        edits.append((dynamic.start, table.ljust(len(old_tags) * _TAG.size, b"\0")))
+    return edits
+
+
+def _read_dynamic(elf: Window, binary: Binary) -> None:
+    dynamic, loaded = _dynamic_section(elf)
+    tags = list(_tags(dynamic)) if dynamic else []
     values = dict(tags)
     if _DT_STRTAB not in values:
         return

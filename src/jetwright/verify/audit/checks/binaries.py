@@ -23,6 +23,8 @@ def check(contents: Contents, context: Context) -> Iterator[Finding]:
     yield from _machines(contents, context.platform)
     yield from _symbol_versions(contents, context)
     yield from _search_paths(contents, context)
+    if not context.rehearsal and (empty := [name for name, binary in contents.binaries.items() if binary.rehearsed]):
+        yield error("rehearsal", f"It comes from a rehearsal, which compiled files empty: {some(empty)}.")
     if drivers := [name for name in contents.sizes if _DRIVER.fullmatch(PurePosixPath(name).name)]:
         yield error("stub", f"It holds {some(drivers)}, a stub or copy of the driver that would hide the board's own.")
 

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from jetwright.verify.audit.checks.context import Context, numbers
 from jetwright.verify.audit.contents import Contents
 from jetwright.verify.audit.findings import Finding, error, warning
-from jetwright.verify.audit.libraries import load_table
 from jetwright.verify.audit.profile import TITLES, Component, Feature
 
 
 def check(contents: Contents, context: Context) -> Iterator[Finding]:
     for component, feature in contents.profile.features.items():
-        if _has(contents, component, feature):
+        if _has(contents, component, feature, context):
             yield from _version(contents, component, feature, context)
         elif getattr(context.platform, component) and (context.features is None or component in context.features):
             yield _lacking(contents, component, feature, context)
@@ -19,22 +18,25 @@ def check(contents: Contents, context: Context) -> Iterator[Finding]:
                 return  # The others follow from it.
 
 
-def _has(contents: Contents, component: Component, feature: Feature) -> bool:
+def _has(contents: Contents, component: Component, feature: Feature, context: Context) -> bool:
     if any(mark in contents.marks for mark in feature.absent):
         return False
     if any(mark in contents.marks for mark in feature.present):
         return True
     if component == "cuda":
         return any(binary.modules for binary in contents.binaries.values())
-    rows = (load_table().nvidia_row(library) for binary in contents.binaries.values() for library in binary.needed)
-    return any(row and row.component == component for row in rows)
+    needed = (library for binary in contents.binaries.values() for library in binary.needed)
+    return any(row and row.component == component for row in map(context.libraries.nvidia_row, needed))
 
 
 def _lacking(contents: Contents, component: Component, feature: Feature, context: Context) -> Finding:
     title, platform = TITLES[component], context.platform.name
     if component == "cuda":
         return error("cpu-only", f"It is a CPU-only build: it holds no GPU code, although {platform} has CUDA.")
-    if context.features is not None or any(mark in contents.marks for mark in feature.absent):
+    denied = any(mark in contents.marks for mark in feature.absent)
+    if context.rehearsal and feature.present and not denied:
+        return warning(component, f"Only its compiled code can show that it has {title}.")
+    if context.features is not None or denied:
         return error(component, f"It was built without {title}, although {platform} has it.")
     return warning(component, f"It shows no sign of {title}, although {platform} has it.")
 

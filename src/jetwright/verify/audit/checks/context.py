@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jetwright.catalog.models import Board, Platform
 from jetwright.verify.audit.contents import Contents
 from jetwright.verify.audit.elf import Binary
 from jetwright.verify.audit.findings import Severity
+from jetwright.verify.audit.libraries import Table, load_table
 from jetwright.verify.audit.profile import Known, matches
 
 
@@ -20,6 +21,8 @@ class Context:
     features: Sequence[str] | None
     audited: Sequence[Contents]
     companions: Sequence[Contents]
+    libraries: Table = field(default_factory=load_table)
+    rehearsal: bool = False  # empty objects are expected, and so is the lack of all that their code would show
 
 
 def loadable(contents: Contents, context: Context) -> dict[str, Binary]:

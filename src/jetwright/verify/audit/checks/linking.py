@@ -12,7 +12,7 @@ from jetwright.catalog.models import Platform
 from jetwright.verify.audit.checks.context import Context, loadable, pythons, severity
 from jetwright.verify.audit.contents import Contents
 from jetwright.verify.audit.findings import Finding, error, some, warning
-from jetwright.verify.audit.libraries import Nvidia, load_table, split_soname, usual_packages
+from jetwright.verify.audit.libraries import Nvidia, split_soname, usual_packages
 from jetwright.verify.audit.profile import TITLES, Known, matches
 
 
@@ -35,7 +35,7 @@ def check(contents: Contents, context: Context) -> Iterator[Finding]:
             yield replace(found, message=f"{library}, needed by {some(names, 2)}, {found.message}")
     if dispensable:
         parts = some(name for library in dispensable for name in users[library])
-        packages = load_table().packages(context.platform.codename)
+        packages = context.libraries.packages(context.platform.codename)
         wanted = " ".join(dict.fromkeys(packages[library][0] for library in dispensable if library in packages))
         advice = f" For those that {context.platform.name} has: sudo apt install {wanted}" if wanted else ""
         yield warning("library", f"Optional parts ({parts}) load only with {some(dispensable)}.{advice}")
@@ -43,7 +43,7 @@ def check(contents: Contents, context: Context) -> Iterator[Finding]:
 
 def _judge(library: str, contents: Contents, context: Context, at_hand: list[Contents]) -> Finding | None:
     """The finding's message goes on from the library's name."""
-    table = load_table()
+    table = context.libraries
     if "/" in library:
         if not library.startswith(("/usr/lib/", "/lib/", "/usr/local/cuda", "$ORIGIN")) or "/stubs/" in library:
             return error("library", "is a path on the build machine.")
@@ -98,13 +98,17 @@ def _from_project(known: Known, contents: Contents, context: Context, at_hand: l
 
 
 def _from_apt(library: str, context: Context) -> Finding | None:
-    table, platform = load_table(), context.platform
+    table, platform = context.libraries, context.platform
     here = table.packages(platform.codename)
     if set(context.installed) & {*here.get(library, []), *usual_packages(library)}:
         return None
     if library in here:
         return warning("library", f"is not in the base system: sudo apt install {here[library][0]}")
     stem = split_soname(library)[0]
+    if title := table.separate.get(stem):
+        declared = any(stem.lower().partition("_")[0] in name for name in context.installed)
+        message = f"is part of {title}, which {platform.name} lacks. Each board must get it from NVIDIA."
+        return (warning if declared else error)("library", message)
     if others := [f"{name} ({packages[0]})" for name, packages in here.items() if split_soname(name)[0] == stem]:
         return error("library", f"is not on {platform.name}, which has {some(others)}. It was built on another system.")
     everywhere = table.packages(None)

@@ -34,4 +34,5 @@ def recipe(build):
         precompiled=(Precompiled("*/part*.cpp", ("vector",)),),
         disk_mb=20,
         job_memory_mb=100,
+        own_files=("/src/*.cpp",),
     )

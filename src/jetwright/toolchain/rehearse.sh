@@ -1,0 +1,108 @@
+#!/bin/bash
+# Stands where ccache would in a rehearsal, so that nothing made here can reach a cache. Like ccache, it is called
+# under a compiler's name, or as `ccache COMPILER ARGUMENT...`.
+#
+# A file that matches $JETWRIGHT_OWN_FILES gets an empty object, and is noted in rehearsal/files/. All else is real.
+compiler=$0
+if [ "${0##*/}" = ccache ]; then
+    [[ ${1:--} != -* ]] || exit 0 # a question to ccache itself
+    compiler=$1
+    shift
+fi
+if [[ $compiler != */* || $compiler -ef $0 ]]; then
+    IFS=: read -ra folders <<<"$PATH"
+    for folder in "${folders[@]}"; do
+        [[ -x $folder/${compiler##*/} && ! $folder/${compiler##*/} -ef $0 ]] && break
+    done
+    compiler=$folder/${compiler##*/}
+fi
+notes=$WORK/rehearsal
+
+flags=() inputs=() source='' output='' depfile='' action=link lists='' previous=''
+for argument; do
+    case $previous:$argument in
+    -o:*) output=$argument ;;
+    -MF:* | --dependency-output:*) depfile=$argument ;;
+    -M[TQ]:* | *:-o | *:-M[FTQP] | *:--dependency-output) ;;
+    *:-MD | *:-MMD | *:--generate-dependencies-with-compile) lists=1 ;;
+    *:-c) [ $action != link ] || action=compile ;;
+    *:-M | *:-MM) action=list ;;
+    *:-E | *:-S) action=other ;;
+    *:[!-]*.cpp | *:[!-]*.cc | *:[!-]*.cxx | *:[!-]*.cu | *:[!-]*.c) source=$argument ;;
+    *) flags+=("$argument") ;;
+    esac
+    previous=$argument
+done
+
+is_own() {
+    local pattern path=$source
+    [[ $path == /* ]] || path=$PWD/$path
+    [[ $path != */../* ]] || path=$(readlink -m "$path")
+    # CMake's own test programs must give true answers.
+    [[ -n $source && $path != */CMakeFiles/CMake@(Tmp|Scratch)/* && $path != */CompilerId*/* ]] || return 1
+    while read -r pattern; do
+        # Only the part below the work folder counts: the user chooses where that lies.
+        # shellcheck disable=SC2053
+        [[ -n $pattern && ${path#"$WORK"} == $pattern ]] && return
+    done <<<"$JETWRIGHT_OWN_FILES"
+    return 1
+}
+
+write_dependencies() { printf '%s: %s\n' "${output// /\\ }" "${source// /\\ }" >"$1"; }
+
+# One empty file is really compiled for each set of flags, which shows that the compiler takes them. The CUDA one has
+# a kernel, so that the result shows which GPUs it would have code for.
+compile_empty() {
+    local name
+    name=$(printf '%s\n' "$compiler" "${source##*.}" "${flags[@]}" | sha256sum)
+    name=$notes/objects/${name:0:16}
+    if [ ! -e "$name.o" ]; then
+        mkdir -p "$notes"/{objects,files}
+        {
+            printf '#ifndef __CUDA_ARCH__\n__asm__(".ident \\"%s\\"");\n#endif\n' "$JETWRIGHT_EMPTY_MARK"
+            printf '#ifdef __CUDACC__\nstatic __global__ void nothing() {}\n'
+            printf '__attribute__((used)) static void (*kept)() = nothing;\n#endif\n'
+        } >"$name.$$.${source##*.}"
+        "$compiler" "${flags[@]}" -c "$name.$$.${source##*.}" -o "$name.$$.o" || exit
+        env -0 >"$name.env"
+        mv "$name.$$.o" "$name.o"
+    fi
+    [ -n "$output" ] || { output=${source##*/} && output=${output%.*}.o; }
+    printf '%s\0' "$PWD" "$name.env" "$output" "$source" "$compiler" "${flags[@]}" >"$notes/files/$$.$RANDOM"
+    [ -z "$lists" ] || write_dependencies "${depfile:-${output%.*}.d}"
+    exec cp "$name.o" "$output"
+}
+
+# Whether the link takes an empty object, or an archive or a library that holds one.
+links_empty() {
+    local word words
+    for word in "${flags[@]}"; do
+        words=("$word")
+        [[ $word != @* ]] || read -rd '' -a words <"${word#@}"
+        for word in "${words[@]}"; do
+            word=${word//\"/}
+            [[ $word != *.@(o|a|so|so.*) || ($word == /* && $word != "$WORK"/*) ]] || inputs+=("$word")
+        done
+    done
+    [ ${#inputs[@]} -gt 0 ] && grep -qsaF -e "$JETWRIGHT_EMPTY_MARK" -- "${inputs[@]}"
+}
+
+# Empty objects use no library, so the linker is told to keep all that it is given, and to miss no symbol.
+link_loosely() {
+    local argument loosened=()
+    for argument; do
+        if [[ $argument == @* ]]; then
+            sed 's/--as-needed/--no-as-needed/g' "${argument#@}" >"$TMPDIR/link.$$.${#loosened[@]}"
+            argument=@$TMPDIR/link.$$.${#loosened[@]}
+        fi
+        loosened+=("${argument//--as-needed/--no-as-needed}")
+    done
+    exec "$compiler" -Xlinker --no-as-needed "${loosened[@]}" -Xlinker --unresolved-symbols=ignore-all
+}
+
+case $action in
+compile) ! is_own || compile_empty ;;
+list) ! is_own || [ -z "$output" ] || { write_dependencies "$output" && exit; } ;; # CMake's old FindCUDA asks first
+link) ! links_empty || link_loosely "$@" ;;
+esac
+exec "$WORK/toolchain/jetwright-launch" "$compiler" "$@"

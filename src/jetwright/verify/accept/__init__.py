@@ -1,0 +1,31 @@
+"""What the engine does to every result before it is judged, so that no recipe can forget it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jetwright.catalog.load import Catalog
+from jetwright.plan.plan import Plan
+from jetwright.verify.accept.packages import derived_packages
+from jetwright.verify.accept.search_paths import mend_search_paths
+from jetwright.verify.audit.contents import Contents, read_contents
+from jetwright.verify.audit.profile import known_projects
+from jetwright.verify.audit.window import Malformed
+
+
+@dataclass(frozen=True)
+class Accepted:
+    contents: Contents | None  # None for a file that cannot be read, which the audit explains
+    runtime_packages: Sequence[str]  # the declared ones, and those that its libraries call for
+    removed: Sequence[str] = ()  # folders that its RPATHs no longer name
+
+
+def accept(path: Path, plan: Plan, catalog: Catalog, build_folders: Collection[str] = ()) -> Accepted:
+    """Mends the file in place. `build_folders` are the work folder and the cache, as the build saw them."""
+    try:
+        contents = read_contents(path, known_projects(catalog))
+    except Malformed:
+        return Accepted(None, plan.runtime_packages)
+    removed = mend_search_paths(contents, build_folders)
+    derived = derived_packages([contents], plan.build.platform, catalog, plan.work.features, plan.runtime_packages)
+    return Accepted(contents, sorted({*plan.runtime_packages, *derived}), removed)

@@ -1,0 +1,83 @@
+"""Whether the loader finds all that a result needs in a clean runtime. It suits a result that cannot be run."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jetwright.catalog.load import Catalog
+from jetwright.catalog.settings import ToolchainChoice
+from jetwright.plan.plan import Plan
+from jetwright.plan.python import python_step
+from jetwright.plan.steps import Step, beside
+from jetwright.report import Reporter
+from jetwright.run.runner import Job, run
+from jetwright.sources.python import python_inputs
+from jetwright.targets.base import Needs, Target
+from jetwright.verify.accept.packages import essential_binaries, opened_libraries
+from jetwright.verify.audit.contents import Contents
+from jetwright.verify.audit.profile import known_projects, matches
+from jetwright.verify.smoke.on_target.stubs import DRIVER
+from jetwright.verify.smoke.session import needs_gpu
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """A clean place for a plan's results: only these apt `packages`, its pip requirements and the `companions`."""
+
+    plan: Plan
+    packages: Sequence[str]
+    companions: Sequence[Path]
+    catalog: Catalog
+    target: Target
+    reporter: Reporter
+    toolchain: ToolchainChoice = "auto"
+
+    def missing_libraries(self, contents: Contents) -> dict[str, list[str]]:
+        """Each library that is not found, and the files that need it."""
+        build = self.plan.build
+        system = self.target.provide(Needs(build.platform, tuple(self.packages), toolchain=self.toolchain))
+        files = {path.name: path for path in [*self.companions, contents.path]}
+        inputs = files | python_inputs(build.python, build.platform, self.catalog.settings, self.reporter)
+        workspace = self.target.workspace(f"rehearsal-runtime-{self.plan.folder}")
+        job = Job(self._steps(contents), inputs, self.target.inspect().cores)
+        run(workspace, system, job, self.reporter, fresh=True)
+        lines = workspace.read("missing.txt").decode(errors="replace").splitlines()[:-1]
+        workspace.remove()
+        missing: dict[str, list[str]] = {}
+        for user, _, library in (line.rpartition("\t") for line in lines):
+            if not self._comes_later(library):
+                missing.setdefault(library, []).append(user)
+        return missing
+
+    def _steps(self, contents: Contents) -> tuple[Step, Step]:
+        plan, platform = self.plan, self.plan.build.platform
+        asked = [str(each) for each in contents.requirements if "extra" not in str(each.marker)]
+        requirements = [*plan.runtime_requirements, *([] if plan.system_site else asked)]
+        python = python_step(plan.build.python, requirements, [path.name for path in self.companions], plan.system_site)
+        opened = opened_libraries(contents, platform, plan.work.features)
+        arrays = {
+            "held": list(contents.binaries),
+            "binaries": [name for name in essential_binaries(contents, platform) if contents.binaries[name].needed],
+            "opened": [name for name in opened if name not in contents.libraries],
+        }
+        header = "".join(f"{name}=({shlex.join(words)})\n" for name, words in arrays.items())
+        libraries = Step(
+            "libraries",
+            header + beside(__file__, "runtime.sh"),
+            env={"RESULT": contents.path.name, "VERSION": plan.build.python.version},
+            cwd=".",
+            after=("python",),
+            inputs=(contents.path.name,),
+            outputs=("missing.txt",),
+        )
+        return python, libraries
+
+    def _comes_later(self, library: str) -> bool:
+        """Whether it is the driver's, off a board, or is loaded first by a package that the result imports."""
+        build, row = self.plan.build, self.catalog.libraries.nvidia_row(library)
+        if matches(library, DRIVER) or (row and row.driver):
+            return not needs_gpu(self.target.inspect(), build.platform)
+        needed = {need.project.name for need in build.dependencies if need.project.distribution}
+        known = (each for each in known_projects(self.catalog) if each.project.name in needed)
+        return any(matches(library, each.profile.provides) for each in known)
