@@ -56,6 +56,12 @@ def tests(session: nox.Session) -> None:
     session.run(sys.executable, "-m", "pytest", *workers, *session.posargs)
 
 
+@nox.session
+def deep(session: nox.Session) -> None:
+    """The tests that need a CUDA image: the twins of JetPack, and rehearsals of real PyTorch. Not part of `nox`."""
+    session.run(sys.executable, "-m", "pytest", "-rP", "--timeout=5400", *(session.posargs or ["tests/deep"]))
+
+
 def _add_smoke(python: str) -> None:
     def smoke(session: nox.Session) -> None:
         session.run(sys.executable, "-m", "jetwright", "smoke", f"--python={python}", *session.posargs)

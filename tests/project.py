@@ -28,13 +28,20 @@ class Project:
         self.source = self.folder / "source"
         self.root = self.folder / "work root"
         self.env = {}
+        self.include = ["."]
         self._started = []
         self.configure()
 
     def configure(self, text=""):
         """Writes jetwright.toml. `text` comes last, in the table of the target docker."""
         tables = "".join(f'[targets.{name}]\nwork_dir = "{self.root}"\n' for name in ("local", "podman", "docker"))
-        (self.folder / "jetwright.toml").write_text(f'include = ["."]\n{tables}{text}')
+        (self.folder / "jetwright.toml").write_text(f"include = {json.dumps(self.include)}\n{tables}{text}")
+
+    def edit(self, name, old, new):
+        """Changes one of the user's files."""
+        path = self.folder / name
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
 
     def start(self, *args):
         process = subprocess.Popen(

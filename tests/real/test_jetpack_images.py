@@ -1,4 +1,4 @@
-"""The JetPack images, built for real from the catalog's entries: on Debian, and against a stand-in repository."""
+"""JetPack's images and the keys of NVIDIA's repositories, on Debian. tests/deep has the images with a real toolkit."""
 
 import subprocess
 
@@ -6,61 +6,38 @@ import pytest
 
 from jetwright.catalog.load import load_catalog
 from jetwright.errors import TargetError
-from jetwright.plan.packages import runtime_packages, toolchain_packages
+from jetwright.plan.packages import runtime_packages
 from jetwright.report import Reporter
 from jetwright.targets.base import Needs
 from jetwright.targets.choose import open_target
-from tests.standins.nvidia_repository import serving
+from tests.standins.nvidia_repository import build_package, moved, publishing, serving
 
 pytestmark = pytest.mark.usefixtures("docker")
 DEBIANS_OWN = ("os", "codename", "base_image", "compilers", "pythons")
 
 
-def stand_in(name, repositories, signer="stand-in"):
+def runtime_image(name, folder, signer="stand-in"):
+    """From repositories whose packages have NVIDIA's names and nothing in them."""
     catalog = load_catalog()
     jetpack, debian = catalog.platform(name), catalog.platform("debian-12")
-    common, soc = jetpack.repositories
-    cuda, cudnn, tensorrt = (
-        [*part.packages, *part.runtime_packages] for part in (jetpack.cuda, jetpack.cudnn, jetpack.tensorrt)
-    )
-    x86 = jetpack.cuda.native_packages
-    moved = {
-        "repositories": [
-            repositories.mirror(common, "arm64", cuda + cudnn, signer),
-            repositories.mirror(soc, "arm64", tensorrt),
-        ],
-        "native_repositories": [repositories.mirror(each, "amd64", x86) for each in jetpack.native_repositories],
-    }
-    return jetpack.model_copy(update=moved | {field: getattr(debian, field) for field in DEBIANS_OWN})
+    with publishing(folder / "host") as publisher:
+        for repository, parts in zip(jetpack.repositories, (("cuda", "cudnn"), ("tensorrt",)), strict=True):
+            debs = [build_package(folder / each, each, "arm64") for each in runtime_packages(jetpack, parts)]
+            publisher.publish(repository, "arm64", debs, signer)
+    with serving(folder / "host") as url:
+        changes = {field: getattr(debian, field) for field in DEBIANS_OWN}
+        platform = jetpack.model_copy(update=changes | {"repositories": [moved(r, url) for r in jetpack.repositories]})
+        needs = Needs(platform, runtime_packages(platform), toolchain="emulated")
+        return open_target(catalog, Reporter(), "docker").provide(needs).image
 
 
-def installed(needs):
-    system = open_target(load_catalog(), Reporter(), "docker").provide(needs)
-    listed = subprocess.check_output(["docker", "run", "--rm", "--network=none", system.image, "ls", "/opt/stand-in"])
-    subprocess.run(["docker", "rmi", system.image], check=True)  # Its name holds this run's port.
-    return system, set(listed.decode().split())
-
-
-def test_the_builder_of_jetpack_4_has_nvidias_packages_and_native_compilers(tmp_path):
-    with serving(tmp_path) as repositories:
-        platform = stand_in("jetpack-4.6", repositories)
-        compiler = platform.compilers[0]
-        system, names = installed(Needs(platform, toolchain_packages(platform, compiler), compiler))
-    assert names == {"cuda-toolkit-10-2", "libcudnn8-dev", "libnvinfer-dev", "libnvinfer-plugin-dev"}
-    assert {"compiler", "linker"} <= set(system.swapped)
-    assert list(system.fallbacks) == ["nvcc"]  # The stand-in has none, and the probe notices.
-
-
-def test_the_runtime_of_jetpack_7_has_no_development_packages(tmp_path):
-    with serving(tmp_path) as repositories:
-        platform = stand_in("jetpack-7.0", repositories)
-        _, names = installed(Needs(platform, runtime_packages(platform), toolchain="emulated"))
-    assert {"cuda-libraries-13-0", "libcudnn9-cuda-13", "libnvinfer10"} <= names
-    assert not [name for name in names if "dev" in name or "toolkit" in name]
+def test_the_runtime_of_jetpack_7_takes_packages_from_both_repositories(tmp_path):
+    image = runtime_image("jetpack-7.0", tmp_path)
+    listed = subprocess.check_output(["docker", "run", "--rm", "--network=none", image, "dpkg-query", "-W"], text=True)
+    subprocess.run(["docker", "rmi", image], check=True)  # Its name holds this run's port.
+    assert {"cuda-libraries-13-0", "libcudnn9-cuda-13", "libnvinfer10"} <= set(listed.split())
 
 
 def test_a_repository_signed_with_another_key_is_refused(tmp_path):
-    with serving(tmp_path) as repositories:
-        platform = stand_in("jetpack-6.2", repositories, signer="stranger")
-        with pytest.raises(TargetError, match=r"NO_PUBKEY|not signed"):
-            installed(Needs(platform, runtime_packages(platform), toolchain="emulated"))
+    with pytest.raises(TargetError, match=r"NO_PUBKEY|not signed"):
+        runtime_image("jetpack-6.2", tmp_path, signer="stranger")

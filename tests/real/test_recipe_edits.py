@@ -69,7 +69,14 @@ def test_torch_1_13_source(tmp_path):
 def test_torch_2_6_source(tmp_path):
     source = builds("torch", "debian-13", version="2.6.0")[0].sources[-1]
     changed = apply_twice(every_edit("torch", "2.6.0", source), debian_tree(source).joinpath, tmp_path)
-    assert changed == GENERATORS | SMALL_GPUS | {"neon-guard", "debian-version", "debian-rpath", "debian-soversion"}
+    debian = {"debian-version", "debian-rpath", "debian-link-path", "debian-soversion"}
+    assert changed == GENERATORS | SMALL_GPUS | debian | {"neon-guard"}
+
+
+def test_torch_2_6_as_upstream_has_it_compiles_no_kernel_for_sve(tmp_path):
+    tree = debian_tree(DebianSource(package="pytorch", suite="trixie", version="2.6.0"))
+    assert "no-sve-kernels" in apply_twice(every_edit("torch", "2.6.0"), tree.joinpath, tmp_path)
+    assert not re.search(r"(?m)^ *CHECK_SVE\(CXX", (tmp_path / "cmake/Modules/FindARM.cmake").read_text())
 
 
 @pytest.mark.parametrize("version", ["1.8.1", "1.10.0"])

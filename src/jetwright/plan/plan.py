@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
+from jetwright.catalog.models import When
 from jetwright.errors import JetwrightError, RequestError
 from jetwright.files import fingerprint
 from jetwright.plan import packages as platform_packages
@@ -133,6 +134,9 @@ def _environment(build: Build) -> dict[str, str]:
         "CC": compiler.cc,
         "CXX": compiler.cxx,
     }
+    if build.holds(When(clang="<10")):
+        # Extensions inherit the flags that gcc built their Python with. clang rewrites its arguments by this rule.
+        env["CCC_OVERRIDE_OPTIONS"] = "# s/^-ffile-prefix-map=/-fdebug-prefix-map=/"
     if cuda:
         env |= {
             "CUDA_HOME": cuda.home,

@@ -13,7 +13,7 @@ rule cxx
   deps = gcc
   description = Compiling \$out
 rule link
-  command = $CXX -shared \$in -o \$out
+  command = $CXX -shared \$in -o \$out ${LINK:-}
   description = Linking \$out
 build part1.o: cxx ../part1.cpp
 build part2.o: cxx ../part2.cpp

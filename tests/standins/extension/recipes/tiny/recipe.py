@@ -2,6 +2,7 @@
 
 Switches: GREETING is compiled in as it is typed. HOLD names a file below the work folder that the last source file
 waits for, which lets a test act in the middle of a compile. BALLAST makes one file take that many MB to compile.
+LINK is added to the link line.
 """
 
 from jetwright.plan.steps import Precompiled, Step, Work
