@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -58,7 +59,7 @@ class Project:
 
     def finish(self, process, status=0):
         stdout, stderr = process.communicate()
-        assert "Traceback" not in stderr, stderr
+        assert not re.search("(?m)^Traceback", stderr), stderr  # One in a quoted log is indented.
         assert process.returncode == status, stdout + stderr
         return subprocess.CompletedProcess(process.args, status, stdout, stderr)
 

@@ -16,3 +16,8 @@ def test_the_manuals_extension_builds_and_passes_its_check(project):
     project.run(*re.search(r"^jetwright (.*)", PAGE, re.MULTILINE)[1].split())
     checks = project.manifest()["smoke"][0]["checks"]
     assert {check["name"]: check["status"] for check in checks}["twice.doubles"] == "passed"
+
+
+def test_a_fault_in_its_catalog_file_is_named_in_place_of_an_unknown_task(project):
+    project.edit("configs/releases/tiny.toml", "title =", "titel =")
+    assert "tiny.toml" in project.run("build.tiny", status=2).stderr

@@ -51,9 +51,9 @@ def test_a_missing_requirement_for_packing_is_named_and_the_build_never_begins(p
     project.edit("source/pack.py", "import base64\n", "import base64\nimport tomli_w\n")
     failure = project.json(*BUILD, status=1)
     assert (failure["stage"], failure["step"]) == ("rehearsal", "wheel")
-    assert "tomli_w" in failure["error"] and "--no-rehearse" in failure["fix"]
+    assert "module-missing" in failure["error"] and "tomli_w" in failure["error"] and "--no-rehearse" in failure["fix"]
     (folder,) = project.root.glob("work/*")
-    assert folder.name.startswith("rehearsal-") and len(empty_objects(folder)) == 4
+    assert folder.name.startswith("rehearsal-") and len(empty_objects(folder / "src")) == 4
 
     project.edit(RECIPE, "disk_mb=20,", 'disk_mb=20, requirements=("tomli-w",),')
     (outcome,) = project.json(*BUILD)["builds"]
@@ -86,7 +86,11 @@ def test_a_long_build_is_rehearsed_once_for_each_plan_unless_it_is_proved_or_tol
     make_long(project)
     assert [rehearses("--no-rehearse"), rehearses(), rehearses()] == [False, True, False]
     assert rehearses("--set=GREETING=other")
-    project.edit("configs/releases/tiny.toml", "[[sources]]", '[[evidence]]\nlevel = "built"\n\n[[sources]]')
+    project.edit(
+        "configs/releases/tiny.toml",
+        "[[sources]]",
+        '[[evidence]]\nwhen = {}\nlevel = "built"\nnote = "Proved."\n\n[[sources]]',
+    )
     assert not rehearses("--set=GREETING=proved")
 
 

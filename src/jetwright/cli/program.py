@@ -11,6 +11,7 @@ from invoke.exceptions import ParseError
 from invoke.parser import Parser
 from invoke.program import Program
 
+from jetwright.catalog.load import load_catalog
 from jetwright.cli import audit, board, build, cache, catalog, ci, diagnose, helper, runs, ship, smoke
 from jetwright.errors import RequestError, unknown_name
 
@@ -53,9 +54,19 @@ def screen_arguments(tasks: Collection, argv: Sequence[str]) -> None:
             if word.startswith("-") and failure.context:
                 error = unknown_name("flag", word.partition("=")[0], failure.context.flags)
             else:
-                error = unknown_name("task", word, tasks.task_names)
+                error = _unknown_task(word, tasks)
         sys.stderr.write(f"error: {error}\n")
         sys.exit(error.exit_code)
+
+
+def _unknown_task(word: str, tasks: Collection) -> RequestError:
+    """The task of a user's own recipe is also missing when the configuration cannot be read."""
+    try:
+        if word.startswith("build."):
+            load_catalog()
+    except RequestError as error:
+        return error
+    return unknown_name("task", word, tasks.task_names)
 
 
 def main() -> None:
