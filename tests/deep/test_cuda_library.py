@@ -9,9 +9,12 @@ from pathlib import Path
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from tests.standins.board.sshd import free_port
+
 BOARDS = ("--board=nano", "--board=tx2", "--board=xavier-nx")
 # As JetPack 4's list of packages once was: CUPTI taken for a part of cuda-libraries.
 CUPTI_FAULT = '[[nvidia]]\ncomponent = "cuda"\nnames = ["libcupti"]\npackages = { "*" = "cuda-libraries-{series}" }\n'
+SMALL = '__global__ void kernel() {}\nextern "C" int squares_on_cpu(int n) { return n * (n + 1) * (2 * n + 1) / 6; }\n'
 
 
 def built(project, *flags):
@@ -88,3 +91,21 @@ def test_a_lacking_library_stops_the_rehearsal_and_a_rejected_result_needs_no_co
     _, manifest = built(project, *flags)
     assert "cuda-cupti-10-2" in manifest["runtime_packages"]
     assert not list(project.root.glob("work/squares-*"))
+
+
+def test_the_arm64_ccache_that_a_board_gets_serves_cuda_files(project, on_twin):
+    flags = [on_twin("jetpack-4.6")[0], "--toolchain=emulated", "--board=nano"]
+    (project.folder / "library/source/squares.cu").write_text(SMALL)  # Thrust takes minutes under emulation.
+    built(project, *flags)
+    built(project, *flags, "--fresh")
+    assert "direct_cache_hit" in cache_results(project)["squares.cu"]
+    assert [path.name for path in project.root.glob("work/squares-*/inputs/ccache-*")] == ["ccache-aarch64.tar"]
+
+
+def test_a_helper_with_the_oldest_distcc_serves(project, on_twin):
+    flags, port = on_twin("jetpack-4.6"), free_port()
+    helper = project.start("helper", flags[0], f"--port={port}")
+    assert any("Helping with clang++-9" in line for line in helper.stderr)
+    built(project, *flags, "--board=nano", f"--helper=localhost:{port}/1")
+    helper.terminate()
+    assert helper.stderr.read().count("Served a job.") >= 2  # the check of its compiler, and versions.cpp
