@@ -70,10 +70,10 @@ ARG DEBCONF=""
 ARG TOOLCHAIN_PACKAGES="ccache cmake g++-12 make ninja-build python3.11-dev"
 RUN --mount=type=bind,source=scripts,target=/run/scripts --mount=type=secret,id=host --mount=type=secret,id=ca \
     --mount=type=bind,from=host,target=/run/host bash /run/scripts/install.sh $TOOLCHAIN_PACKAGES
-# glibc 2.41 declares sinpi and cospi too, as noexcept. Debian's CUDA 12.4 does not, which clang refuses.
-RUN header=/usr/include/crt/math_functions.h; \
-    if [ -e $header ] && grep -qs sinpi /usr/include/aarch64-linux-gnu/bits/mathcalls.h; then \
-    sed -i -E 's/^(extern .* (sin|cos)pif?[(][a-z]+ x[)]);/\1 noexcept(true);/' $header; fi
+# The platform's image_edits, as shell words: a file, a sed command, and so on. One that changes nothing is an error.
+ARG IMAGE_EDITS=""
+RUN eval "set -- $IMAGE_EDITS"; while [ $# -gt 0 ]; do before=$(cksum <"$1") && sed -i -E -e "$2" "$1" && \
+    [ "$before" != "$(cksum <"$1")" ] || { echo "error: the platform's edit of $1 changed nothing."; exit 1; }; shift 2; done
 
 FROM toolchain AS native-toolchain
 ARG COMPILER=gcc-12

@@ -99,6 +99,14 @@ class Prebuilt(Model):
     requirements: list[Requirement] = Field(default=[], description="pip: what it needs and apt does not give.")
 
 
+class ImageEdit(Model):
+    """A change to a file of the toolchain in a builder image. It must change something."""
+
+    file: str
+    sed: str = Field(description="A sed command, with extended regular expressions.")
+    why: str = Field(min_length=1)
+
+
 class Platform(Model):
     """One point release of what a wheel must load on."""
 
@@ -132,6 +140,7 @@ class Platform(Model):
     prebuilt: dict[str, Prebuilt] = {}
     unverified: list[str] = []
     native_python: str = Field(default="python3", description="The x86-64 Python that runs generators on a PC.")
+    image_edits: list[ImageEdit] = []
 
 
 class _Source(Model):

@@ -100,3 +100,4 @@ class Manifest(_Record):
     smoke: list[SmokeRecord] = []  # the latest for each target
     steps_digest: str = ""  # of the steps that made it; empty where that was not recorded
     system: str = ""  # the identity of the image or board that they ran on
+    build_tag: int = 0  # 1 for the first result that replaces one of the same name, and so on

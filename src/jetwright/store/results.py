@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +21,19 @@ class Result:
 
     def intact(self) -> bool:
         return sha256_file(self.path) == self.manifest.sha256
+
+    @property
+    def failures(self) -> list[str]:
+        """The names of the checks that it failed, on any target. Such a result is used only if the user insists."""
+        checks = (check for record in self.manifest.smoke for check in record.checks)
+        failed = [check.name for check in checks if check.status == "failed"]
+        return list(dict.fromkeys(failed if (self.manifest.audit or {}).get("ok", True) else ["audit", *failed]))
+
+    @property
+    def untagged_name(self) -> str:
+        """The file's name without its build tag: results that replace each other share it."""
+        manifest = self.manifest
+        return self.path.name.replace(f"{manifest.label}-{manifest.build_tag}-", f"{manifest.label}-", 1)
 
     def as_stored(self) -> Stored:
         manifest = self.manifest
@@ -61,6 +74,14 @@ def results(out: Path, platform: str | None = None) -> list[Result]:
     folders = [out / platform] if platform else sorted(out.glob("*/"))
     files = [path for folder in folders for pattern in ("*.whl", "*.tar.gz") for path in sorted(folder.glob(pattern))]
     return sorted(filter(None, map(read_result, files)), key=lambda result: result.manifest.finished)
+
+
+def newest(found: Iterable[Result]) -> list[Result]:
+    """Without those that a higher build tag has replaced. The order stays."""
+    found = list(found)
+    ranked = sorted(found, key=lambda result: result.manifest.build_tag)
+    kept = {(result.path.parent, result.untagged_name): result.path for result in ranked}
+    return [result for result in found if result.path == kept[result.path.parent, result.untagged_name]]
 
 
 def is_whole(found: Sequence[Result]) -> bool:

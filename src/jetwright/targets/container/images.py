@@ -1,6 +1,7 @@
 """Builds the images of Dockerfiles/, each named by a hash of what it is made from."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -63,6 +64,7 @@ def _choices(needs: Needs) -> dict[str, str]:
     if compiler:
         arguments |= {
             "TOOLCHAIN_PACKAGES": " ".join(shared),
+            "IMAGE_EDITS": shlex.join(word for edit in platform.image_edits for word in (edit.file, edit.sed)),
             "COMPILER": compiler.cc,
             "CXX_COMPILER": compiler.cxx,
             "NATIVE_PACKAGES": " ".join(compiler.native_packages),
