@@ -14,8 +14,6 @@ from jetwright.cli.support import Body, Session, print_json
 from jetwright.errors import JetwrightError
 from jetwright.pipeline.build import Builder, Outcome, title
 from jetwright.pipeline.preview import assumed_facts, preview
-from jetwright.pipeline.rehearse import rehearsal_folder
-from jetwright.plan.plan import folder_name
 from jetwright.report import duration
 from jetwright.run.layout import exports
 from jetwright.targets.choose import target_settings
@@ -55,13 +53,10 @@ def run_build(flags: BuildFlags) -> None:
         print_json(document) if flags.json else session.print(_as_shell(document))
         return
     with session.target(flags.target, flags.host) as target:
-        builder = Builder(catalog, target, session.reporter, options)
+        builder = Builder(catalog, target, session.reporter, options, on_start=lambda own: flags.remember(own.location))
         builds = builder.resolve(request)
         if len(builds) > 1:
             session.reporter.info("\n  ".join(["To build, in this order:", *map(title, builds)]))
-        for build in builds:
-            for folder in [rehearsal_folder(folder_name(build)), *([] if flags.rehearse else [folder_name(build)])]:
-                flags.remember(target.workspace(folder).location)
         outcomes = []
         try:
             for outcome in builder.run(builds, own_source=bool(flags.source)):

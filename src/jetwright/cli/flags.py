@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import MISSING, asdict, dataclass, field, fields
@@ -53,7 +54,9 @@ class BuildFlags:
     fresh: bool = _flag("Start in an empty work folder. The compiler cache stays.", False)
     detach: bool = _flag("Start the build and leave; `attach` finishes it.", False)
     trial: bool = _flag("Configure, compile a few files, and estimate the whole build's time.", False)
-    override: bool = _flag("Try a release that the catalog refuses or does not know.", False)
+    override: bool = _flag(
+        "Try a release that the catalog refuses or does not know, or use a result that failed.", False
+    )
     verbose: bool = _flag("Print the whole log as it grows.", False)
     yes: bool = False
     dry_run: bool = _flag("Print every step's shell and environment, and touch nothing.", False)
@@ -99,6 +102,7 @@ class BuildFlags:
             helpers=tuple(map(Helper.parse, self.helper)),
             command=self.words(),
             rehearse=False if self.no_rehearse else self.rehearse or None,
+            override=self.override,
         )
 
     def words(self) -> list[str]:
@@ -111,7 +115,7 @@ class BuildFlags:
         return [re.sub(r"://[^/@]*@", "://", word) for word in words]
 
     def remember(self, location: str) -> None:
-        """Lets `attach` finish the command that uses a work folder. Kept on the client: a target gives no orders."""
+        """Lets `attach` finish the command that uses a work folder. Stored here, so that no target can choose it."""
         write_atomically(_record(location), json.dumps({"format": 1, "cwd": str(Path.cwd()), **asdict(self)}).encode())
         _record(location).chmod(0o600)
 
@@ -120,8 +124,15 @@ class BuildFlags:
         """The flags and the working directory."""
         if not _record(location).is_file():
             return None
-        record = json.loads(_record(location).read_bytes())
-        return cls(**{each.name: record[each.name] for each in fields(cls) if each.name in record}), Path(record["cwd"])
+        try:
+            record = json.loads(_record(location).read_bytes())
+            flags = cls(**{each.name: record[each.name] for each in fields(cls) if each.name in record})
+            return flags, Path(record["cwd"])
+        except (ValueError, TypeError, KeyError):
+            raise RequestError(
+                f"The command that started this build cannot be read: {_record(location)} is damaged.",
+                "Run that build command again. It attaches, and stores the results.",
+            ) from None
 
 
 def with_build_flags(
@@ -150,7 +161,7 @@ def _switch(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
         raise RequestError(f"--set takes NAME=VALUE, with letters, digits and _ in the name, not {text!r}.")
-    return name, value
+    return name, os.fsencode(value).decode(errors="surrogateescape")  # the same text in every locale
 
 
 def _user_file(flag: str, name: str) -> UserFile:

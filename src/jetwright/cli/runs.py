@@ -12,6 +12,7 @@ from jetwright.cli.build import run_build
 from jetwright.cli.flags import BuildFlags
 from jetwright.cli.support import Session, command, print_json
 from jetwright.errors import RequestError, TargetError, unknown_name
+from jetwright.pipeline.outputs import is_unstored
 from jetwright.report import Reporter
 from jetwright.run import runner, state
 from jetwright.run.follow import follow as follow_run
@@ -54,13 +55,23 @@ def status(_: Context, target: str = "", host: str = "", json: bool = False) -> 
     session = Session()
     with session.target(target, host) as opened:
         found = [(workspace, state.status(workspace)) for workspace in opened.workspaces()]
+        waiting = {workspace.name for workspace, now in found if now.state == "done" and is_unstored(workspace)}
     if json:
-        print_json({"folders": [{"name": w.name, "location": w.location, **asdict(s)} for w, s in found]})
+        folders = [
+            {"name": w.name, "location": w.location, **asdict(s), "unstored": w.name in waiting} for w, s in found
+        ]
+        print_json({"folders": folders})
     elif found:
         rows = [(w.name, s.state, s.step or "", f"{s.steps_done}/{s.steps}") for w, s in found]
         session.table(("work folder", "state", "step", "steps done"), rows)
+        for name in sorted(waiting):
+            session.reporter.info(f"{name}: {_unstored(name)}")
     else:
         session.print(f"{opened.name} has no work folder.")
+
+
+def _unstored(name: str) -> str:
+    return f"its results may not be stored yet. `attach --name={name}` checks and stores them."
 
 
 class _Printer(Reporter):
@@ -136,7 +147,7 @@ def stop(_: Context, name: str = "", target: str = "", host: str = "") -> None:
 
 @command(
     {
-        "name": "One work folder, or the start of its name (default: those of finished builds).",
+        "name": "One work folder, or the start of its name (default: those whose results are stored).",
         "all": "Every work folder in which nothing runs, unfinished builds included.",
         "caches": "Also the compiler cache, downloads and sources.",
     }
@@ -152,7 +163,9 @@ def clean(
         if busy := busy or [w.name for w, now in states if name and now == "running"]:
             raise TargetError(f"A build is running in {busy[0]}.", "End it with `stop` first.")
         for workspace, now in states:
-            if now == "done" or (now != "running" and (all or name)):
+            if now == "done" and not (all or name) and is_unstored(workspace):
+                session.print(f"Kept {workspace.name}: {_unstored(workspace.name)} `clean --name` deletes it.")
+            elif now == "done" or (now != "running" and (all or name)):
                 workspace.remove()
                 session.print(f"Deleted {workspace.name}")
             else:

@@ -1,7 +1,7 @@
-"""The way through: inspect, resolve, plan, rehearse, run, accept, verify, store."""
+"""The way through: inspect, resolve, lock, plan, rehearse, run, accept, verify, store."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,29 +11,34 @@ from filelock import FileLock, Timeout
 
 from jetwright import paths
 from jetwright.catalog.load import Catalog
-from jetwright.catalog.settings import ToolchainChoice
+from jetwright.catalog.settings import CacheSettings, ToolchainChoice
 from jetwright.errors import BuildError, RequestError
 from jetwright.files import tail
 from jetwright.pipeline.finish import Finisher, Run
-from jetwright.pipeline.prepare import Prepared, prepare
+from jetwright.pipeline.lock import lock, made_dependencies
+from jetwright.pipeline.outputs import has_begun, make_room, run_record
+from jetwright.pipeline.prepare import Prepared, planned
 from jetwright.pipeline.rehearse import LONG_MINUTES, Rehearsal, describe_rehearsal, rehearsal_folder, rough_minutes
+from jetwright.pipeline.reuse import outdated, same_request, usable
 from jetwright.plan.build import Build, Request
 from jetwright.plan.plan import Plan
 from jetwright.plan.resolve import resolve
+from jetwright.plan.steps import Expand
 from jetwright.report import Reporter, duration
 from jetwright.run import runner
 from jetwright.run.layout import Job
 from jetwright.run.resources import check_fit, heavy_count, job_count
 from jetwright.run.runner import StepFailed
 from jetwright.sources.ccache import ccache_for
-from jetwright.store.results import Result, is_whole, results
+from jetwright.store.manifest import Manifest
+from jetwright.store.results import Result, check_writable
 from jetwright.targets.base import Needs, System, Target, Workspace
 from jetwright.toolchain.helpers import Helper, reach
 from jetwright.toolchain.rehearsal import rehearsal_environment, rehearsal_steps
 from jetwright.toolchain.setup import Tuning, tuning_environment, with_toolchain
 from jetwright.verify.diagnose import diagnose, explain
 
-_BEGUN = "plan-digest"  # in a work folder's state/: the plan that has begun there
+_OWN_CACHES = {"CCACHE_DIR": Expand("$WORK/caches/ccache"), "PACKAGE_CACHE": Expand("$WORK/caches")}
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,8 @@ class Options:
     helpers: Sequence[Helper] = ()
     command: Sequence[str] = ()  # for the manifest
     rehearse: bool | None = None  # True: only rehearse. False: never. None: first, where that is due.
+    override: bool = False  # use results that have failed their checks
+    again: Manifest | None = None  # the result to make again from its lock, in a folder and with caches of its own
 
 
 @dataclass(frozen=True)
@@ -73,10 +80,10 @@ class Builder:
     current: Workspace | None = None
     _began: float = field(default_factory=time.monotonic)
     _used: set[str] = field(default_factory=set)
+    on_start: Callable[[Workspace], None] = lambda _: None  # told of each folder in which this request's steps run
 
     def resolve(self, request: Request) -> list[Build]:
-        stored = [result.as_stored() for result in results(self.options.out)]
-        return resolve(request, self.catalog, self.target.inspect(), stored)
+        return resolve(request, self.catalog, self.target.inspect(), usable(self.options.out, request.override))
 
     def run(self, builds: Sequence[Build], own_source: bool = False) -> Iterator[Outcome]:
         """Each build's outcome as it ends; with `detach`, up to the first that has to run."""
@@ -86,7 +93,8 @@ class Builder:
         made: list[Result] = []
         for build in builds:
             prepared = self._prepare(build, made, own_source)
-            self.current = self.target.workspace(prepared.plan.folder)
+            folder = prepared.plan.folder
+            self.current = self.target.workspace(f"rebuild-{folder}" if self.options.again else folder)
             with self._alone(self.current):
                 outcome = self._reuse(prepared) or self._build(prepared, self.current)
             made += outcome.results
@@ -97,20 +105,22 @@ class Builder:
     def _prepare(self, build: Build, made: Sequence[Result], own_source: bool) -> Prepared:
         for note in build.notes:
             self.reporter.warn(note)
-        return prepare(build, made, self.catalog.settings, self.reporter, own_source, self.catalog)
+        earlier = self.options.again.lock if self.options.again else None
+        locked = lock(build, made_dependencies(build, made), self.catalog, self.reporter, own_source, earlier)
+        return planned(build, locked)
 
     def _rehearse_all(self, builds: Sequence[Build], own_source: bool) -> Iterator[Outcome]:
         """A rehearsal makes nothing to build on, so one that needs another's result goes only by a stored one."""
         stored: list[Result] = []
         reasons = []
         for build in builds:
-            at_hand = {(each.manifest.project, each.manifest.python or build.python.version) for each in stored}
+            at_hand = made_dependencies(build, stored)
             waits = [need.project for need in build.dependencies if need.origin == "build"]
-            if absent := [each.title for each in waits if (each.name, build.python.version) not in at_hand]:
+            if absent := [each.title for each in waits if each.name not in at_hand]:
                 reasons.append(f"{title(build)} cannot be rehearsed until {' and '.join(absent)} is built.")
                 continue
             prepared = self._prepare(build, stored, own_source)
-            stored += self._stored(prepared)
+            stored += same_request(prepared, self.options.out)
             if not prepared.plan.work.own_files:
                 reasons.append(f"{title(build)} cannot be rehearsed: its recipe names no own_files to leave empty.")
                 continue
@@ -125,37 +135,47 @@ class Builder:
 
     @contextmanager
     def _alone(self, workspace: Workspace) -> Iterator[None]:
-        lock = FileLock(paths.lock(workspace.location))
+        turn = FileLock(paths.lock(workspace.location))
         try:
-            lock.acquire(timeout=0)
+            turn.acquire(timeout=0)
         except Timeout:
             self.reporter.warn(f"Another command is at work in {workspace.location}. Waiting for it to end.")
-            lock.acquire()
+            turn.acquire()
         try:
             yield
         finally:
-            lock.release()
+            turn.release()
 
-    def _stored(self, prepared: Prepared) -> list[Result]:
-        held = results(self.options.out, prepared.plan.build.platform.name)
-        found = [each for each in held if each.manifest.key == prepared.key]
-        return found if is_whole(found) else []
+    def _anew(self, build: Build) -> bool:
+        return self.options.fresh or build.trial or self.options.again is not None
 
     def _reuse(self, prepared: Prepared) -> Outcome | None:
-        build = prepared.plan.build
-        if self.options.fresh or build.trial or not (found := self._stored(prepared)):
+        build, options = prepared.plan.build, self.options
+        if self._anew(build) or not (found := same_request(prepared, options.out)):
             return None
+        if why := outdated(found[0], prepared, options.toolchain, self.target.inspect()):
+            self.reporter.info(f"{title(build)} is built again, because {why}.")
+            return None
+        if (failed := [name for each in found for name in each.failures]) and not options.override:
+            raise BuildError(
+                f"{title(build)} is built already, but has failed these checks: {', '.join(failed)}.",
+                "`smoke` checks it again, --fresh builds it anew, and --override uses it as it is.",
+            )
         self.reporter.info(f"{title(build)} is built already. --fresh builds it again.")
+        if not found[0].manifest.plan_digest:
+            self.reporter.warn("Its manifest has no digest of the plan, so a change to its recipe would go unnoticed.")
         return Outcome(build, "reused", prepared.plan.folder, found)
 
     def _build(self, prepared: Prepared, workspace: Workspace) -> Outcome:
         """Compiles only if no rejected result of these steps passes now, and building could give another."""
-        options, build = self.options, prepared.plan.build
-        rejected = [] if options.fresh or build.trial or workspace.running() else self._finisher.rejected(prepared)
+        build = prepared.plan.build
+        if not build.trial:
+            check_writable(self.options.out)
+        rejected = [] if self._anew(build) or workspace.running() else self._finisher.rejected(prepared)
         if rejected:
             try:
                 with _diagnosed():
-                    return Outcome(build, "built", workspace.name, self._finisher.check_again(prepared.plan, rejected))
+                    return Outcome(build, "built", workspace.name, self._finisher.check_again(prepared, rejected))
             except BuildError as verdict:
                 if rejected[0].manifest.system == self._provide(prepared.plan).identity:
                     verdict.fix = f"{verdict.fix}\n--fresh builds it anew.".strip()
@@ -165,7 +185,9 @@ class Builder:
 
     @property
     def _finisher(self) -> Finisher:
-        return Finisher(self.catalog, self.target, self.reporter, self.options.out, self.options.toolchain)
+        options = self.options
+        first_tag = options.again.build_tag if options.again else 0
+        return Finisher(self.catalog, self.target, self.reporter, options.out, options.toolchain, first_tag)
 
     def _compile(self, prepared: Prepared, workspace: Workspace) -> Outcome:
         plan, options = prepared.plan, self.options
@@ -178,13 +200,11 @@ class Builder:
         rehearsal, report = self._rehearsal(prepared, system), None
         if self._is_due(rehearsal, workspace):
             report = self._rehearse(rehearsal).rehearsal
-            self.current, system = workspace, self._provide(plan)  # The clean runtime has ended a board's tuning.
+            self.current = workspace
+            self._provide(plan)  # The clean runtime has ended a board's tuning.
         with _diagnosed():
             with reach(options.helpers, build, self.target, self.reporter) as helpers:
-                job = replace(
-                    self._job(prepared, workspace, system, helpers), record={_BEGUN: rehearsal.digest.encode()}
-                )
-                runner.start(workspace, system, job, self.reporter, self._fresh(workspace))
+                self._start(workspace, rehearsal, self._job(prepared, workspace, system, helpers), not build.trial)
                 if options.detach:
                     return Outcome(build, "detached", workspace.name, rehearsal=report)
                 times = runner.wait(workspace, self.reporter)
@@ -201,11 +221,15 @@ class Builder:
             Needs(build.platform, packages, build.compiler, self.options.toolchain, plan.work.job_memory_mb, aids)
         )
 
-    def _fresh(self, workspace: Workspace) -> bool:
-        """--fresh empties a folder once, however many Pythons share it."""
-        fresh = self.options.fresh and workspace.name not in self._used
+    def _start(self, workspace: Workspace, rehearsal: Rehearsal, job: Job, wanted: bool) -> None:
+        """`wanted` says that its results are to be stored."""
+        plan, digest = rehearsal.prepared.plan, rehearsal.digest
+        fresh = self.options.fresh and workspace.name not in self._used  # once, however many Pythons share the folder
         self._used.add(workspace.name)
-        return fresh
+        make_room(workspace, plan, digest, self._finisher.aside / "unchecked", self.reporter)
+        if not workspace.running():  # Where another command's run goes on, this one may be refused.
+            self.on_start(workspace)
+        runner.start(workspace, rehearsal.system, replace(job, record=run_record(digest, wanted)), self.reporter, fresh)
 
     def _rehearsal(self, prepared: Prepared, system: System) -> Rehearsal:
         return Rehearsal(prepared, system, self.catalog, self.target, self.reporter, self.options.toolchain)
@@ -217,8 +241,7 @@ class Builder:
         jobs = self.options.jobs or job_count(facts, plan.work.job_memory_mb)
         if rough_minutes(plan, facts, rehearsal.system, jobs) < LONG_MINUTES or rehearsal.passed_before:
             return False
-        begun = not self.options.fresh and workspace.read(f"state/{_BEGUN}").decode() == rehearsal.digest
-        if begun or workspace.running():
+        if (has_begun(workspace, rehearsal.digest) and not self.options.fresh) or workspace.running():
             return False
         if not plan.work.own_files:
             self.reporter.info("This build is long, and its recipe allows no rehearsal. --trial tries its beginning.")
@@ -234,7 +257,7 @@ class Builder:
             tuning = self._tuning(plan, workspace, rehearsal.system, ())
             env = rehearsal_environment(plan, tuning)
             job = Job(rehearsal_steps(plan), prepared.inputs, tuning.jobs, env, self._time_left())
-            runner.start(workspace, rehearsal.system, job, self.reporter, self._fresh(workspace))
+            self._start(workspace, rehearsal, job, wanted=False)
             if detach:
                 return Outcome(plan.build, "detached", workspace.name)
             report = rehearsal.judge(workspace, runner.wait(workspace, self.reporter))
@@ -263,7 +286,7 @@ class Builder:
         tuning = self._tuning(plan, workspace, system, helpers)
         machine = "x86_64" if system.toolchain == "native" else plan.build.platform.arch
         ccache = ccache_for(plan.build.platform, [machine], self.catalog, self.reporter)
-        env = tuning_environment(plan, tuning)
+        env = tuning_environment(plan, tuning) | (_OWN_CACHES if self.options.again else {})
         return Job(with_toolchain(plan, ccache), prepared.inputs | ccache, tuning.jobs, env, self._time_left())
 
     def _time_left(self) -> int:
@@ -276,7 +299,7 @@ class Builder:
             self.reporter.warn(warning)
         jobs = options.jobs or job_count(facts, plan.work.job_memory_mb)
         tuning = Tuning(
-            settings.cache,
+            CacheSettings(max_size=settings.cache.max_size) if options.again else settings.cache,
             settings.build.precompiled_headers and system.toolchain != "emulated",
             jobs,
             heavy_count(facts, plan.work.job_memory_mb),

@@ -1,51 +1,46 @@
-"""The end of every build: fetch the results, mend and audit them, smoke-test them, and only then store them."""
+"""The end of every build: fetch the results, accept, audit and smoke-test them, and only then store them."""
 
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timezone
-from importlib import metadata
 from pathlib import Path
 
-from jetwright import paths
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.settings import ToolchainChoice
-from jetwright.errors import BuildError, JetwrightError
-from jetwright.files import fingerprint, sha256_file
+from jetwright.errors import BuildError
+from jetwright.files import sha256_file
+from jetwright.network import Network
+from jetwright.pipeline.outputs import downloaded, settle
 from jetwright.pipeline.prepare import Prepared
-from jetwright.plan.build import Build, UserFile
+from jetwright.pipeline.record import Run, draft_manifest, lock_record
+from jetwright.plan.build import Build
 from jetwright.plan.plan import Plan
 from jetwright.report import Reporter
-from jetwright.store.manifest import DependencyRecord, FileRecord, Manifest, SmokeRecord, ToolchainRecord
+from jetwright.run.runner import StepFailed
+from jetwright.store.manifest import Manifest, SmokeRecord
 from jetwright.store.results import Result, is_whole, manifest_path, read_result, results, store
-from jetwright.targets.base import System, Target, Workspace
+from jetwright.store.tags import predecessor, store_tagged
+from jetwright.targets.base import Target
 from jetwright.toolchain.setup import build_folders
 from jetwright.verify.accept import accept
+from jetwright.verify.accept.identity import identity_fault
 from jetwright.verify.audit import Report, audit
+from jetwright.verify.audit.checks.components import not_checked
 from jetwright.verify.audit.findings import some
+from jetwright.verify.audit.profile import TITLES
 from jetwright.verify.smoke import Subject, failures, smoke, summary
+
+__all__ = ["Finisher", "Rejected", "Run"]
 
 _ONCE_MENDED = "Once the cause is mended, the same command checks it again without compiling."
 
 
 class Rejected(BuildError):
-    """A result was made, and failed its audit or its checks."""
+    """A result was made, and is not the one that was asked for, or failed its audit or its checks."""
 
     def __init__(self, name: str, what: str, reasons: Sequence[str], fix: str = "") -> None:
         super().__init__("\n  ".join([f"{name} failed {what}:", *reasons]), fix)
-
-
-@dataclass(frozen=True)
-class Run:
-    """A plan that has run to its end."""
-
-    prepared: Prepared
-    workspace: Workspace
-    system: System
-    times: Mapping[str, float]
-    command: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -55,68 +50,79 @@ class Finisher:
     reporter: Reporter
     out: Path
     toolchain: ToolchainChoice
+    first_tag: int = 0  # the least build tag that a result gets
 
     def finish(self, run: Run) -> list[Result]:
-        plan = run.prepared.plan
-        with downloaded(run.workspace, plan.build) as files:
-            names = [file.name for file in files]
-            drafts = [Result(file, _manifest(run, file, names, self.target.name)) for file in files]
-            return self._judge(plan, drafts, build_folders(run.workspace))
+        lock = lock_record(run, self.target, Network(self.catalog.settings.network), self.reporter)
+        with downloaded(run.workspace, run.prepared.plan) as files:
+            drafts = [Result(file, draft_manifest(run, file, self.target.name, lock)) for file in files]
+            try:
+                stored = self._judge(run.prepared, drafts, build_folders(run.workspace))
+            except BuildError as error:
+                if _is_verdict(error):
+                    settle(run.workspace)
+                raise
+        settle(run.workspace)
+        return stored
 
     def rejected(self, prepared: Prepared) -> list[Result]:
         """What these same steps made before and was kept aside, if it is all there."""
         found = [
             each
-            for each in results(self._aside, prepared.plan.build.platform.name)
+            for each in results(self.aside, prepared.plan.build.platform.name)
             if each.manifest.key == prepared.key and each.manifest.steps_digest in ("", prepared.steps_digest)
         ]
         return found if is_whole(found) else []
 
-    def check_again(self, plan: Plan, rejected: Sequence[Result]) -> list[Result]:
+    def check_again(self, prepared: Prepared, rejected: Sequence[Result]) -> list[Result]:
         """Judges rejected results by today's catalog and checks, and stores them if they pass."""
         self.reporter.info(f"Checking {rejected[0].path.name} again, which was rejected. Nothing is compiled.")
-        with tempfile.TemporaryDirectory(dir=self._aside, prefix=".") as folder:
+        with tempfile.TemporaryDirectory(dir=self.aside, prefix=".") as folder:
             drafts = [Result(Path(shutil.copy(each.path, folder)), each.manifest) for each in rejected]
-            return self._judge(plan, drafts)
+            return self._judge(prepared, drafts)
 
     @property
-    def _aside(self) -> Path:
+    def aside(self) -> Path:
         out = self.out.resolve()
         return out.with_name(f"{out.name}-rejected")
 
-    def _judge(self, plan: Plan, drafts: Sequence[Result], folders: Sequence[str] = ()) -> list[Result]:
+    def _judge(self, prepared: Prepared, drafts: Sequence[Result], folders: Sequence[str] = ()) -> list[Result]:
         """Stores them all, or keeps them all aside."""
-        aside = self._aside / plan.build.platform.name
-        for draft in drafts:
-            self._accept(plan, draft, folders)
+        plan, names = prepared.plan, [draft.path.name for draft in drafts]
+        aside = self.aside / plan.build.platform.name
         try:
+            own = own_files([draft.path for draft in drafts], plan.build, self.catalog, self.reporter)
+            drafts = [self._accept(prepared, draft, folders) for draft in drafts if draft.path in own]
             for draft in drafts:
                 self._verify(plan, draft)
-        except JetwrightError as error:
-            for draft in drafts:
-                store(draft.path, draft.manifest, aside)
-            kept = f"It is kept aside, with its report, in {aside}\n{_ONCE_MENDED}"
-            if isinstance(error, Rejected):
-                error.fix = kept
-            else:
-                self.reporter.info(kept)
+        except BuildError as error:
+            if _is_verdict(error):
+                _discard(aside, names, prepared.key)
+                self._keep_aside(drafts, aside, error)
             raise
-        stored = [store(draft.path, draft.manifest, self.out / plan.build.platform.name) for draft in drafts]
-        for draft in drafts:
-            earlier = read_result(aside / draft.path.name)
-            if earlier and earlier.manifest.key == draft.manifest.key:
-                manifest_path(earlier.path).unlink()
-                earlier.path.unlink(missing_ok=True)
+        stored = store_tagged(drafts, self.out / plan.build.platform.name, self.first_tag)
+        _discard(aside, [*names, *(draft.path.name for draft in drafts)], prepared.key)
         return stored
 
-    def _accept(self, plan: Plan, draft: Result, folders: Sequence[str]) -> None:
-        accepted, manifest = accept(draft.path, plan, self.catalog, folders), draft.manifest
+    def _keep_aside(self, drafts: Sequence[Result], folder: Path, error: BuildError) -> None:
+        for draft in drafts:
+            draft.manifest.made_with = [other.path.name for other in drafts if other is not draft]
+            store(draft.path, _describing(draft.path, draft.manifest), folder)
+        kept = f"It is kept aside, with its report, in {folder}\n{_ONCE_MENDED}"
+        if isinstance(error, Rejected):
+            error.fix = f"{error.fix}\n{kept}".strip()
+        else:
+            self.reporter.info(kept)
+
+    def _accept(self, prepared: Prepared, draft: Result, folders: Sequence[str]) -> Result:
+        accepted, manifest = accept(draft.path, prepared.plan, self.catalog, folders), draft.manifest
         if accepted.removed:
             self.reporter.info(f"Took the builder's folders out of its RPATHs: {some(accepted.removed)}")
-        manifest.sha256, manifest.size = sha256_file(draft.path), draft.path.stat().st_size
         manifest.runtime_packages = list(accepted.runtime_packages)
-        manifest.runtime_requirements = list(plan.runtime_requirements)
+        manifest.runtime_requirements = list(prepared.plan.runtime_requirements)
+        manifest.plan_digest = prepared.digest if manifest.steps_digest else ""
         manifest.smoke = []
+        return Result(accepted.path, _describing(accepted.path, manifest))
 
     def _verify(self, plan: Plan, draft: Result) -> None:
         """Enters the findings in the draft's manifest."""
@@ -135,24 +141,30 @@ class Finisher:
         if errors := audit_errors(report, self.reporter):
             raise Rejected(draft.path.name, "its audit", errors)
         self.reporter.info(f"Audit passed: {draft.path.name}")
-        if build.project.distribution and not manifest.distribution:  # An archive beside a wheel has no checks.
-            return
-        manifest.smoke = self._earlier_checks(draft) or [self._smoke(plan, draft, companions)]
-        if failed := [f"{check.name}: {check.message}" for record in manifest.smoke for check in failures(record)]:
-            raise Rejected(draft.path.name, "its checks", failed)
+        if manifest.distribution or not build.project.distribution:  # An archive beside a wheel has no checks.
+            earlier = self._earlier_checks(draft)
+            here = self._passed_here(earlier) or self._smoke(plan, draft, companions)
+            manifest.smoke = [*(record for record in earlier if record.target != here.target), here]
+            if failed := [f"{check.name}: {check.message}" for check in failures(here)]:
+                raise Rejected(draft.path.name, "its checks", failed)
+            if draft.failures:
+                self.reporter.warn(f"These same bytes failed on another target: {', '.join(draft.failures)}")
+        manifest.unchecked_features = _unchecked(manifest, report)
+        if manifest.unchecked_features:
+            unchecked = ", ".join(manifest.unchecked_features)
+            self.reporter.warn(f"Not checked, since its recipe has no way to prove it: {unchecked}")
 
     def _earlier_checks(self, draft: Result) -> list[SmokeRecord]:
-        """Those that the same bytes, built from the same inputs, have passed on this target."""
-        new = draft.manifest
-        earlier = read_result(self.out / new.platform / draft.path.name)
-        if not earlier or (earlier.manifest.sha256, earlier.manifest.key) != (new.sha256, new.key):
-            return []
-        if not any(record.target == self.target.name for record in earlier.manifest.smoke):
-            return []
-        if any(failures(record) for record in earlier.manifest.smoke):
-            return []
-        self.reporter.info("It has the same bytes as the stored one, whose checks passed.")
-        return earlier.manifest.smoke
+        """Those of the same bytes, built from the same plan."""
+        new, earlier = draft.manifest, predecessor(draft.path.name, self.out / draft.manifest.platform)
+        same = earlier and (earlier.untagged_sha256, earlier.manifest.plan_digest) == (new.sha256, new.plan_digest)
+        return earlier.manifest.smoke if earlier and same else []
+
+    def _passed_here(self, earlier: Sequence[SmokeRecord]) -> SmokeRecord | None:
+        passed = next((each for each in earlier if each.target == self.target.name and not failures(each)), None)
+        if passed:
+            self.reporter.info("It has the same bytes as the stored one, whose checks passed.")
+        return passed
 
     def _smoke(self, plan: Plan, draft: Result, companions: Sequence[Path]) -> SmokeRecord:
         build = plan.build
@@ -174,20 +186,15 @@ class Finisher:
         return record
 
 
-@contextmanager
-def downloaded(workspace: Workspace, build: Build) -> Iterator[list[Path]]:
-    """The wheels and archives that a run has left, on this machine until the block ends."""
-    names = [name for name in workspace.names("out") if name.endswith((".whl", ".tar.gz"))]
-    if not names:
-        raise BuildError(f"The recipe {build.project.name} left no wheel or archive in {workspace.location}/out")
-    # The same folder each time, so that a transfer which was cut goes on.
-    folder = paths.home() / "incoming" / fingerprint(workspace.location)[:16]
-    for name in names:
-        workspace.download(f"out/{name}", folder / name)
-    try:
-        yield [folder / name for name in names]
-    finally:
-        shutil.rmtree(folder)
+def own_files(files: Sequence[Path], build: Build, catalog: Catalog, reporter: Reporter) -> list[Path]:
+    """Those that are what was asked for. Raises if that leaves none of the wheels."""
+    faults = {file: fault for file in files if (fault := identity_fault(file, build, catalog))}
+    if faults and all(file in faults for file in files if file.suffix == ".whl"):
+        fix = "Give the --version that the source has, or correct the project's distribution in its catalog file."
+        raise Rejected(build.project.title, "to make the wheel that was asked for", list(faults.values()), fix)
+    for fault in faults.values():
+        reporter.warn(f"{fault} It is left out.")
+    return [file for file in files if file not in faults]
 
 
 def dependency_wheels(build: Build) -> list[Path]:
@@ -202,61 +209,25 @@ def audit_errors(report: Report, reporter: Reporter) -> list[str]:
     return [finding.message for finding in report.findings if finding.severity == "error"]
 
 
-def _manifest(run: Run, file: Path, names: Sequence[str], target: str) -> Manifest:
-    plan, system = run.prepared.plan, run.system
-    build = plan.build
-    wheel = file.suffix == ".whl"
-    installed = run.workspace.read("python.txt").decode().splitlines()
-    return Manifest(
-        jetwright=metadata.version("jetwright"),
-        file=file.name,
-        made_with=[name for name in names if name != file.name],
-        sha256=sha256_file(file),
-        size=file.stat().st_size,
-        key=run.prepared.key,
-        project=build.project.name,
-        distribution=file.name.partition("-")[0] if wheel else None,
-        version=build.release.version,
-        label=build.label,
-        platform=build.platform.name,
-        boards=[board.name for board in build.boards],
-        gpu_archs=list(build.gpu_archs),
-        python=build.python.version if wheel else None,
-        evidence=build.evidence,
-        options=sorted(build.options),
-        features=list(plan.work.features),
-        switches=dict(plan.work.switches),
-        source=run.prepared.source,
-        edits=list(run.prepared.edits),
-        patches=[_file(patch) for patch in build.patches],
-        dependencies=[
-            DependencyRecord(
-                project=need.project.name,
-                version=need.version,
-                origin=need.origin,
-                file=_file(need.file) if need.file else None,
-            )
-            for need in build.dependencies
-        ],
-        build_requirements=[line for line in installed if not line.startswith("#")],
-        runtime_packages=list(plan.runtime_packages),
-        runtime_requirements=list(plan.runtime_requirements),
-        target=target,
-        image=system.image,
-        toolchain=ToolchainRecord(
-            mode=system.toolchain,
-            compiler=f"{build.compiler.family} {build.compiler.version}",
-            swapped=list(system.swapped),
-            fallbacks=dict(system.fallbacks),
-            differences=dict(system.differences),
-        ),
-        steps=dict(run.times),
-        command=list(run.command),
-        finished=datetime.now(timezone.utc).isoformat(timespec="seconds"),
-        steps_digest=run.prepared.steps_digest,
-        system=system.identity,
-    )
+def _is_verdict(error: BuildError) -> bool:
+    """Whether it is about the result, and not about a full disk or a stop."""
+    return isinstance(error, Rejected) or (isinstance(error, StepFailed) and error.reason.startswith("exit"))
 
 
-def _file(file: UserFile) -> FileRecord:
-    return FileRecord(name=Path(file.path).name, sha256=file.sha256)
+def _describing(file: Path, manifest: Manifest) -> Manifest:
+    return manifest.model_copy(update={"file": file.name, "sha256": sha256_file(file), "size": file.stat().st_size})
+
+
+def _discard(folder: Path, names: Sequence[str], key: str) -> None:
+    for name in names:
+        if (earlier := read_result(folder / name)) and earlier.manifest.key == key:
+            manifest_path(earlier.path).unlink()
+            earlier.path.unlink(missing_ok=True)
+
+
+def _unchecked(manifest: Manifest, report: Report) -> list[str]:
+    """The audit proves CUDA, cuDNN and TensorRT, and the check `features` lists what its probes found."""
+    audited = {name for name in TITLES if not_checked(name) not in report.findings}
+    checks = (check for record in manifest.smoke for check in record.checks if check.status == "passed")
+    probed = {name for check in checks if check.name.endswith(".features") for name in check.message.split(", ")}
+    return [name for name in manifest.features if name not in {*audited, *probed}]

@@ -6,14 +6,16 @@ from typing import Any
 
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.settings import TargetSettings
+from jetwright.pipeline.lock import assumed_lock
+from jetwright.pipeline.prepare import planned
 from jetwright.pipeline.rehearse import rehearsal_folder
+from jetwright.pipeline.reuse import usable
 from jetwright.plan.build import Facts, Request
-from jetwright.plan.plan import Plan, make_plan
+from jetwright.plan.plan import Plan
 from jetwright.plan.resolve import resolve
 from jetwright.run.layout import environment_script
 from jetwright.sources.fetch import describe
 from jetwright.sources.submodules import submodule_rules
-from jetwright.store.results import results
 from jetwright.toolchain.rehearsal import rehearsal_environment, rehearsal_steps
 from jetwright.toolchain.setup import Tuning, tuning_environment, with_toolchain
 
@@ -41,8 +43,12 @@ def preview(
     request: Request, catalog: Catalog, facts: Facts, out: Path, rehearse: bool | None = None
 ) -> dict[str, Any]:
     """The document that `--dry-run --json` prints."""
-    builds = resolve(request, catalog, facts, [result.as_stored() for result in results(out)])
-    plans = [_plan_document(make_plan(build), catalog, rehearse) for build in builds]
+    builds = resolve(request, catalog, facts, usable(out, request.override))
+    locks = [assumed_lock(build, catalog, request.source is not None) for build in builds]
+    plans = [
+        _plan_document(planned(build, lock).plan, catalog, rehearse) | {"unknown": list(lock.unknown)}
+        for build, lock in zip(builds, locks, strict=True)
+    ]
     return {"ok": True, "target": facts.target, "assumed": list(facts.assumed), "builds": plans}
 
 

@@ -10,7 +10,8 @@ from jetwright import paths
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.settings import ToolchainChoice
 from jetwright.files import fingerprint, write_atomically
-from jetwright.pipeline.finish import Rejected, audit_errors, dependency_wheels, downloaded
+from jetwright.pipeline.finish import Rejected, audit_errors, dependency_wheels, own_files
+from jetwright.pipeline.outputs import downloaded
 from jetwright.pipeline.prepare import Prepared
 from jetwright.plan.build import Facts
 from jetwright.plan.plan import Plan
@@ -50,9 +51,7 @@ class Rehearsal:
     @property
     def digest(self) -> str:
         """Of all that a rehearsal tries."""
-        plan = self.prepared.plan
-        runtime = [plan.runtime_packages, plan.runtime_requirements]
-        return fingerprint(self.prepared.steps_digest, runtime, self.target.name, self.system.identity)
+        return fingerprint(self.prepared.digest, self.target.name, self.system.identity)
 
     @property
     def _record(self) -> Path:
@@ -65,8 +64,9 @@ class Rehearsal:
     def judge(self, workspace: Workspace, times: Mapping[str, float]) -> dict[str, Any]:
         """Audits what the steps made and looks for its libraries. Returns the report, or raises the cause."""
         self._record.unlink(missing_ok=True)
-        with downloaded(workspace, self.prepared.plan.build) as files:
-            packages = sorted({name for file in files for name in self._check(file, workspace)})
+        with downloaded(workspace, self.prepared.plan) as files:
+            own = own_files(files, self.prepared.plan.build, self.catalog, self.reporter)
+            packages = sorted({name for file in own for name in self._check(file, workspace)})
         report = self._report(json.loads(workspace.read("trial.json")), times, packages)
         write_atomically(self._record, json.dumps({"format": 1, **report}).encode())
         return report
@@ -77,7 +77,7 @@ class Rehearsal:
         packages = list(accepted.runtime_packages)
         companions = dependency_wheels(build) if file.suffix == ".whl" else []
         report = audit(
-            [file],
+            [accepted.path],
             build.platform,
             build.boards,
             self.catalog,

@@ -28,6 +28,7 @@ class Plan:
     packages: tuple[str, ...]  # apt, to build
     runtime_packages: tuple[str, ...]  # those that are declared; the result's own libraries add to them
     runtime_requirements: tuple[str, ...]
+    requirements: tuple[str, ...] = ()  # pip, to build, as they are asked for
 
     @property
     def folder(self) -> str:
@@ -53,8 +54,10 @@ def input_name(need: Dependency) -> str | None:
     return f"{need.project.name}-{need.version}-to-be-built.{suffix}" if need.origin == "build" else None
 
 
-def make_plan(build: Build, inherited_packages: Iterable[str] = (), inherited_requirements: Iterable[str] = ()) -> Plan:
-    """`inherited_*` are what the dependencies' files need at run time, by their manifests."""
+def make_plan(
+    build: Build, inherited_packages: Iterable[str] = (), inherited_requirements: Iterable[str] = (), locked: str = ""
+) -> Plan:
+    """`inherited_*` are what the dependencies' files need at run time. `locked` pins all that pip installs to build."""
     work = _run_recipe(build)
     source = build.source
     prebuilt = [build.platform.prebuilt[need.project.name] for need in build.dependencies if need.origin == "system"]
@@ -79,7 +82,8 @@ def make_plan(build: Build, inherited_packages: Iterable[str] = (), inherited_re
         *(source.packages if source else ()),
         *(name for each in prebuilt for name in each.packages),
     }
-    first = _first_steps(build, [*build.requirements, *work.requirements, *pins])
+    asked = [*build.requirements, *work.requirements, *pins]
+    first = _first_steps(build, asked, locked)
     names = {step.name for step in first}
     steps = [
         replace(
@@ -99,6 +103,7 @@ def make_plan(build: Build, inherited_packages: Iterable[str] = (), inherited_re
         tuple(sorted(packages)),
         tuple(sorted(runtime)),
         tuple(dict.fromkeys(requirements)),
+        tuple(asked),
     )
 
 
@@ -106,10 +111,10 @@ def _uses_system_packages(build: Build) -> bool:
     return any(need.origin == "system" for need in build.dependencies)
 
 
-def _first_steps(build: Build, requirements: list[str]) -> list[Step]:
+def _first_steps(build: Build, requirements: list[str], locked: str) -> list[Step]:
     files = {need.project.name: name for need in build.dependencies if (name := input_name(need))}
     wheels = [name for name in files.values() if name.endswith(".whl")]
-    steps = [python_step(build.python, requirements, wheels, _uses_system_packages(build))]
+    steps = [python_step(build.python, requirements, wheels, _uses_system_packages(build), locked=locked)]
     if archives := {project: name for project, name in files.items() if name not in wheels}:
         script = "".join(
             f"rm -rf {folder} && mkdir {folder}\n"
@@ -133,6 +138,7 @@ def _environment(build: Build) -> dict[str, str]:
         "VIRTUAL_ENV": Expand("$WORK/venv"),
         "CC": compiler.cc,
         "CXX": compiler.cxx,
+        "SOURCE_DATE_EPOCH": "315532800",  # The earliest date that a zip can hold, so that a wheel's bytes repeat.
     }
     if build.holds(When(clang="<10")):
         # Extensions inherit the flags that gcc built their Python with. clang rewrites its arguments by this rule.

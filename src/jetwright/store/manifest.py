@@ -63,6 +63,49 @@ class SmokeRecord(_Record):
     checks: list[CheckRecord]
 
 
+class LockedFile(FileRecord):
+    path: str  # where it lay
+
+
+class LockedDependency(_Record):
+    project: str
+    version: str
+    origin: str
+    file: LockedFile | None = None
+
+
+class LockedRequirement(_Record):
+    name: str
+    version: str
+    hashes: list[str] = []  # of that version's files on the index; empty if the index gave none
+
+    @property
+    def line(self) -> str:
+        """As a requirements file has it."""
+        return " ".join([f"{self.name}=={self.version}", *(f"--hash={each}" for each in self.hashes)])
+
+
+class ImageRecord(_Record):
+    name: str
+    digest: str  # the registry's, or the engine's own for an image that was made here
+
+
+class LockRecord(_Record):
+    """All that a build took from outside. With the manifest's request, it is what `rebuild` needs."""
+
+    format: Literal[1] = 1
+    python: str
+    compiler: str
+    switches: dict[str, str]  # the user's own
+    source: SourceRecord | None
+    own_source: bool  # the user named it
+    patches: list[LockedFile]
+    dependencies: list[LockedDependency]
+    requirements: list[LockedRequirement]  # pip, all that was installed to build
+    packages: dict[str, str]  # apt, all that the builder had, with versions
+    base_image: ImageRecord | None  # None for a build without a container
+
+
 class Manifest(_Record):
     format: Literal[1] = 1
     jetwright: str
@@ -70,7 +113,7 @@ class Manifest(_Record):
     made_with: list[str] = []  # the other files of the same build
     sha256: str
     size: int
-    key: str  # the hash of all that was asked for; a result is reused only where it is the same
+    key: str  # the hash of all that was asked for
     project: str
     distribution: str | None
     version: str  # without the local label
@@ -101,3 +144,7 @@ class Manifest(_Record):
     steps_digest: str = ""  # of the steps that made it; empty where that was not recorded
     system: str = ""  # the identity of the image or board that they ran on
     build_tag: int = 0  # 1 for the first result that replaces one of the same name, and so on
+    untagged_sha256: str = ""  # of the file without its build tag
+    plan_digest: str = ""  # a result is reused only where it is the same; empty where that was not recorded
+    unchecked_features: list[str] = []  # promised, and proved by neither the audit nor a check
+    lock: LockRecord | None = None

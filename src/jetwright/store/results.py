@@ -1,13 +1,17 @@
 """The output folder: each result lies in `<platform>/`, beside its manifest."""
 
 import json
+import re
 import shutil
+import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import BaseFileLock, FileLock
 from pydantic import ValidationError
 
+from jetwright import paths
 from jetwright.errors import RequestError
 from jetwright.files import replacing, sha256_file, write_atomically
 from jetwright.plan.build import Stored
@@ -33,7 +37,11 @@ class Result:
     def untagged_name(self) -> str:
         """The file's name without its build tag: results that replace each other share it."""
         manifest = self.manifest
-        return self.path.name.replace(f"{manifest.label}-{manifest.build_tag}-", f"{manifest.label}-", 1)
+        return re.sub(rf"(?<={re.escape(manifest.label)})-{manifest.build_tag}(?=[-.])", "", self.path.name, count=1)
+
+    @property
+    def untagged_sha256(self) -> str:
+        return self.manifest.untagged_sha256 or self.manifest.sha256
 
     def as_stored(self) -> Stored:
         manifest = self.manifest
@@ -90,15 +98,36 @@ def is_whole(found: Sequence[Result]) -> bool:
     return bool(found) and names >= set(found[0].manifest.made_with) and all(each.intact() for each in found)
 
 
+def writing(folder: Path) -> BaseFileLock:
+    """The lock by which commands take turns at a folder of results. Its holder may take it again."""
+    return FileLock(paths.lock(f"results {folder.resolve()}"), is_singleton=True)
+
+
+def check_writable(out: Path) -> None:
+    existing = next(folder for folder in (out.absolute(), *out.absolute().parents) if folder.exists())
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise RequestError(
+            f"The results could not be stored in {out}: {error.strerror}.", "Name another folder with --out."
+        ) from None
+
+
 def save_manifest(result: Result) -> None:
-    write_atomically(manifest_path(result.path), result.manifest.model_dump_json(indent=2).encode() + b"\n")
+    # Unlike pydantic's own, this encoder can write a flag or a path that is not UTF-8.
+    text = json.dumps(result.manifest.model_dump(), indent=2)
+    with writing(result.path.parent):
+        write_atomically(manifest_path(result.path), f"{text}\n".encode())
 
 
 def store(file: Path, manifest: Manifest, folder: Path) -> Result:
     """Copies a result into `folder`. It appears whole, and never beside the manifest of an earlier one."""
     result = Result(folder / file.name, manifest)
-    with replacing(result.path) as partial:
-        shutil.copyfile(file, partial)
-        manifest_path(result.path).unlink(missing_ok=True)
-    save_manifest(result)
+    with writing(folder):
+        for left in folder.glob(".*.part"):  # by a command that was killed
+            left.unlink(missing_ok=True)
+        with replacing(result.path) as partial:
+            shutil.copyfile(file, partial)
+            manifest_path(result.path).unlink(missing_ok=True)
+        save_manifest(result)
     return result

@@ -4,7 +4,6 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -16,16 +15,16 @@ from jetwright.files import sha256_file
 from jetwright.paths import dockerfiles
 from jetwright.pipeline.build import Options
 from jetwright.pipeline.export.dockerfile import Stage, dockerfile
-from jetwright.pipeline.prepare import prepare
+from jetwright.pipeline.lock import Supplied, lock
+from jetwright.pipeline.prepare import planned
+from jetwright.pipeline.reuse import usable
 from jetwright.plan.build import Build, Dependency, Facts, Request, UserFile
-from jetwright.plan.plan import make_plan
 from jetwright.plan.resolve import resolve
 from jetwright.plan.steps import beside
 from jetwright.report import Reporter
 from jetwright.run.layout import Job, plan_files, step_hash
 from jetwright.run.resources import heavy_count, job_count
 from jetwright.sources.ccache import ccache_for
-from jetwright.store.results import results
 from jetwright.targets.folder import Folder
 from jetwright.toolchain.setup import Tuning, tuning_environment, with_toolchain
 
@@ -35,10 +34,10 @@ def export(
 ) -> list[Build]:
     """`facts` are this machine's. They give only defaults, which build arguments can change."""
     if not facts.container:
-        raise RequestError(f"Only a container build can be exported, and {facts.target} is none.")
+        raise RequestError(f"Only a container build can be exported, and {facts.target} is not a container target.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise RequestError(f"{folder} exists, and is no empty folder.", "Delete it, or name another with --to.")
-    builds = resolve(request, catalog, facts, [result.as_stored() for result in results(options.out)])
+        raise RequestError(f"{folder} exists, and is not an empty folder.", "Delete it, or name another with --to.")
+    builds = resolve(request, catalog, facts, usable(options.out, request.override))
     stages: list[Stage] = []
     for build in builds:
         for note in build.notes:
@@ -70,22 +69,18 @@ def export(
 
 
 def _stage(build: Build, earlier: Sequence[Stage], own_source: bool, catalog: Catalog, reporter: Reporter) -> Stage:
-    # What an earlier stage builds has no file yet, so it is prepared without one and then planned under a fixed name.
-    bare = tuple(replace(need, origin="user") if need.origin == "build" else need for need in build.dependencies)
-    prepared = prepare(replace(build, dependencies=bare), (), catalog.settings, reporter, own_source, catalog)
-    packages, needs, handed = list(prepared.plan.runtime_packages), [], {}
-    for need in build.dependencies:
-        if need.origin == "build":
-            maker = _maker(need, build, earlier)
-            handed[maker.result_name] = maker
-            packages += maker.plan.runtime_packages
-            need = replace(need, file=UserFile(maker.result_name, ""))
-        needs.append(need)
-    plan = make_plan(replace(prepared.plan.build, dependencies=tuple(needs)), packages)
+    # What an earlier stage builds has no file yet, only a fixed name.
+    makers = {need.project.name: _maker(need, build, earlier) for need in build.dependencies if need.origin == "build"}
+    made = {
+        name: Supplied(UserFile(maker.result_name, ""), maker.plan.runtime_packages, maker.plan.runtime_requirements)
+        for name, maker in makers.items()
+    }
+    prepared = planned(build, lock(build, made, catalog, reporter, own_source))
+    handed = {maker.result_name: maker for maker in makers.values()}
     # The Dockerfile may be built on either processor.
     ccache = ccache_for(build.platform, sorted({"x86_64", build.platform.arch}), catalog, reporter)
     inputs = {name: (path, sha256_file(path)) for name, path in (prepared.inputs | ccache).items()}
-    return Stage(f"build{len(earlier) + 1}-{build.project.name}", plan, inputs, handed)
+    return Stage(f"build{len(earlier) + 1}-{build.project.name}", prepared.plan, inputs, handed)
 
 
 def _maker(need: Dependency, build: Build, earlier: Sequence[Stage]) -> Stage:

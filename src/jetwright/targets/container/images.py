@@ -133,6 +133,13 @@ class Images:
             list(pool.map(lambda arch: self._base(platform, arch), {"arm64", _host_arch()}))
         return _base_arguments(platform)
 
+    def base_digest(self, platform: Platform) -> str | None:
+        """The registry's digest of the arm64 base image, or the engine's own for one that was made here."""
+        listing = "{{range .RepoDigests}}{{.}} {{end}}{{.Id}}"
+        found = answer([*self.engine.argv, "image", "inspect", "--format", listing, _base_tag(platform, "arm64")])
+        digests = (each.rpartition("@")[2] for each in (found or "").split() if not each.startswith("localhost/"))
+        return next((f"sha256:{each.removeprefix('sha256:')}" for each in digests), None)
+
     def _make(self, tag: str, needs: Needs, native: bool) -> None:
         """The x86-64 stages and the arm64 ones each keep one core busy, so they are built side by side first."""
         self.reporter.info(f"Building the image {tag}; it is kept for later builds.")

@@ -1,13 +1,16 @@
 """What the engine does to every result before it is judged, so that no recipe can forget it."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from jetwright.catalog.load import Catalog
 from jetwright.plan.plan import Plan
+from jetwright.store.rename import with_label
 from jetwright.verify.accept.packages import derived_packages
 from jetwright.verify.accept.search_paths import mend_search_paths
+from jetwright.verify.audit.archive import DAMAGE
 from jetwright.verify.audit.contents import Contents, read_contents
 from jetwright.verify.audit.profile import known_projects
 from jetwright.verify.audit.window import Malformed
@@ -15,17 +18,20 @@ from jetwright.verify.audit.window import Malformed
 
 @dataclass(frozen=True)
 class Accepted:
+    path: Path
     contents: Contents | None  # None for a file that cannot be read, which the audit explains
     runtime_packages: Sequence[str]  # the declared ones, and those that its libraries call for
     removed: Sequence[str] = ()  # folders that its RPATHs no longer name
 
 
 def accept(path: Path, plan: Plan, catalog: Catalog, build_folders: Collection[str] = ()) -> Accepted:
-    """Mends the file in place. `build_folders` are the work folder and the cache, as the build saw them."""
+    """Replaces the file by a labelled and mended one. `build_folders` are $WORK and $CACHE, as the build saw them."""
+    with suppress(*DAMAGE):
+        path = with_label(path, plan.build.release.version, plan.build.label)
     try:
         contents = read_contents(path, known_projects(catalog))
     except Malformed:
-        return Accepted(None, plan.runtime_packages)
+        return Accepted(path, None, plan.runtime_packages)
     removed = mend_search_paths(contents, build_folders)
     derived = derived_packages([contents], plan.build.platform, catalog, plan.work.features, plan.runtime_packages)
-    return Accepted(contents, sorted({*plan.runtime_packages, *derived}), removed)
+    return Accepted(path, contents, sorted({*plan.runtime_packages, *derived}), removed)

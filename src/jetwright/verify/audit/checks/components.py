@@ -9,13 +9,20 @@ from jetwright.verify.audit.profile import TITLES, Component, Feature
 
 
 def check(contents: Contents, context: Context) -> Iterator[Finding]:
-    for component, feature in contents.profile.features.items():
+    """Those that its recipe knows how to see, and those that it was meant to have."""
+    profiled, promised = contents.profile.features, context.features or ()
+    for component in (name for name in TITLES if name in profiled or name in promised):
+        feature = profiled.get(component, Feature())
         if _has(contents, component, feature, context):
             yield from _version(contents, component, feature, context)
-        elif getattr(context.platform, component) and (context.features is None or component in context.features):
+        elif component in promised or (context.features is None and getattr(context.platform, component)):
             yield _lacking(contents, component, feature, context)
             if component == "cuda":
                 return  # The others follow from it.
+
+
+def not_checked(component: Component) -> Finding:
+    return warning(component, f"{TITLES[component]} is not checked: it is loaded by name, and has no mark to show it.")
 
 
 def _has(contents: Contents, component: Component, feature: Feature, context: Context) -> bool:
@@ -31,13 +38,17 @@ def _has(contents: Contents, component: Component, feature: Feature, context: Co
 
 def _lacking(contents: Contents, component: Component, feature: Feature, context: Context) -> Finding:
     title, platform = TITLES[component], context.platform.name
+    noun = "CUDA" if component == "cuda" else "it"
+    why = f"{platform} has {noun}" if getattr(context.platform, component) else f"{noun} was asked for"
     if component == "cuda":
-        return error("cpu-only", f"It is a CPU-only build: it holds no GPU code, although {platform} has CUDA.")
+        return error("cpu-only", f"It is a CPU-only build: it holds no GPU code, although {why}.")
     denied = any(mark in contents.marks for mark in feature.absent)
     if context.rehearsal and feature.present and not denied:
         return warning(component, f"Only its compiled code can show that it has {title}.")
+    if not feature.present and not denied and (contents.profile.opens or {}).get(component):
+        return not_checked(component)
     if context.features is not None or denied:
-        return error(component, f"It was built without {title}, although {platform} has it.")
+        return error(component, f"It was built without {title}, although {why}.")
     return warning(component, f"It shows no sign of {title}, although {platform} has it.")
 
 

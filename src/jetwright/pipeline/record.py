@@ -1,0 +1,176 @@
+"""Writes down what a finished run was made of: its manifest, with the lock."""
+
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from importlib import metadata
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+from uv import find_uv_bin
+
+from jetwright.errors import TargetError
+from jetwright.network import Network
+from jetwright.pipeline.prepare import Prepared
+from jetwright.plan.build import Build, UserFile
+from jetwright.process import call
+from jetwright.report import Reporter
+from jetwright.store.manifest import (
+    DependencyRecord,
+    FileRecord,
+    ImageRecord,
+    LockedDependency,
+    LockedFile,
+    LockedRequirement,
+    LockRecord,
+    Manifest,
+    ToolchainRecord,
+)
+from jetwright.targets.base import System, Target, Workspace
+from jetwright.targets.container.target import ContainerTarget
+
+
+@dataclass(frozen=True)
+class Run:
+    """A plan that has run to its end."""
+
+    prepared: Prepared
+    workspace: Workspace
+    system: System
+    times: Mapping[str, float]
+    command: Sequence[str]
+
+
+def draft_manifest(run: Run, file: Path, target: str, lock: LockRecord) -> Manifest:
+    """Without what only the accepted file can tell."""
+    plan, system = run.prepared.plan, run.system
+    build = plan.build
+    wheel = file.suffix == ".whl"
+    return Manifest(
+        jetwright=metadata.version("jetwright"),
+        file=file.name,
+        sha256="",
+        size=0,
+        key=run.prepared.key,
+        project=build.project.name,
+        distribution=file.name.partition("-")[0] if wheel else None,
+        version=build.release.version,
+        label=build.label,
+        platform=build.platform.name,
+        boards=[board.name for board in build.boards],
+        gpu_archs=list(build.gpu_archs),
+        python=build.python.version if wheel else None,
+        evidence=build.evidence,
+        options=sorted(build.options),
+        features=list(plan.work.features),
+        switches=dict(plan.work.switches),
+        source=run.prepared.source,
+        edits=list(run.prepared.edits),
+        patches=[_file(patch) for patch in build.patches],
+        dependencies=[
+            DependencyRecord(
+                project=need.project.name,
+                version=need.version,
+                origin=need.origin,
+                file=_file(need.file) if need.file else None,
+            )
+            for need in build.dependencies
+        ],
+        build_requirements=_installed(run.workspace),
+        runtime_packages=list(plan.runtime_packages),
+        runtime_requirements=list(plan.runtime_requirements),
+        target=target,
+        image=system.image,
+        toolchain=ToolchainRecord(
+            mode=system.toolchain,
+            compiler=f"{build.compiler.family} {build.compiler.version}",
+            swapped=list(system.swapped),
+            fallbacks=dict(system.fallbacks),
+            differences=dict(system.differences),
+        ),
+        steps=dict(run.times),
+        command=list(run.command),
+        finished=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        steps_digest=run.prepared.steps_digest,
+        system=system.identity,
+        lock=lock,
+    )
+
+
+def _file(file: UserFile) -> FileRecord:
+    return FileRecord(name=Path(file.path).name, sha256=file.sha256)
+
+
+def lock_record(run: Run, target: Target, network: Network, reporter: Reporter) -> LockRecord:
+    build = run.prepared.plan.build
+    listed = run.workspace.read("toolchain/packages").decode(errors="replace").splitlines()
+    digest = target.images.base_digest(build.platform) if isinstance(target, ContainerTarget) else None
+    return LockRecord(
+        python=build.python.version,
+        compiler=build.compiler.cc,
+        switches=dict(build.switches),
+        source=run.prepared.source,
+        own_source=bool(build.source_digest),
+        patches=[_located(patch) for patch in build.patches],
+        dependencies=[
+            LockedDependency(
+                project=need.project.name,
+                version=need.version,
+                origin=need.origin,
+                file=_located(need.file) if need.file else None,
+            )
+            for need in build.dependencies
+        ],
+        requirements=_requirements(build, _installed(run.workspace), network, reporter),
+        packages={name: version for name, _, version in (line.partition("=") for line in listed)},
+        base_image=ImageRecord(name=str(build.platform.base_image), digest=digest) if digest else None,
+    )
+
+
+def _located(file: UserFile) -> LockedFile:
+    return LockedFile(name=Path(file.path).name, sha256=file.sha256, path=file.path)
+
+
+def _installed(workspace: Workspace) -> list[str]:
+    return [line for line in workspace.read("python.txt").decode().splitlines() if not line.startswith("#")]
+
+
+def _requirements(build: Build, installed: list[str], network: Network, reporter: Reporter) -> list[LockedRequirement]:
+    # Dependencies' files are locked by their own hashes. Ubuntu puts a pkg_resources 0.0.0 into every environment.
+    apart = {canonicalize_name(Path(need.file.path).name.partition("-")[0]) for need in build.dependencies if need.file}
+    pairs = (line.partition("==") for line in installed)
+    versions = {canonicalize_name(name): version for name, _, version in pairs}
+    versions = {name: version for name, version in versions.items() if name not in {*apart, "pkg-resources"}}
+    lines = [f"{name}=={version}" for name, version in versions.items()]
+    try:
+        hashes = _hashes(lines, build, network) if lines else {}
+    except TargetError as error:
+        reporter.warn(f"The lock has pip's versions without hashes, since the index did not give them. {error.message}")
+        hashes = {}
+    return [LockedRequirement(name=n, version=version, hashes=hashes.get(n, [])) for n, version in versions.items()]
+
+
+def _hashes(lines: list[str], build: Build, network: Network) -> dict[str, list[str]]:
+    """What the index lists for each of these versions. Nothing is resolved or built."""
+    glibc = max(Version(build.platform.glibc).minor, 17)
+    platform = f"{build.platform.arch}-manylinux_2_{28 if 17 < glibc < 31 else min(glibc, 40)}"  # the ones uv knows
+    argv = [
+        find_uv_bin(),
+        "pip",
+        "compile",
+        "--quiet",
+        "--no-config",
+        "--no-deps",
+        "--generate-hashes",
+        "--no-annotate",
+    ]
+    argv += ["--no-header", f"--python-version={build.python.version}", f"--python-platform={platform}"]
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "installed.txt").write_text("\n".join(lines))
+        env = network.environment(str(network.ca_bundle)) | {"UV_PYTHON_DOWNLOADS": "never"}
+        text = call([*argv, "installed.txt"], cwd=Path(scratch), env=env, timeout=300)
+    entries = text.replace("\\\n", " ").splitlines()
+    return {entry.partition("==")[0]: re.findall(r"--hash=(\S+)", entry) for entry in entries}

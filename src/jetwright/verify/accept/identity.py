@@ -1,0 +1,28 @@
+"""Whether a wheel is the one that was asked for."""
+
+from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+from packaging.version import Version
+
+from jetwright.catalog.load import Catalog
+from jetwright.plan.build import Build
+from jetwright.verify.audit.profile import known_projects
+
+
+def identity_fault(file: Path, build: Build, catalog: Catalog) -> str | None:
+    """Why it is not, if it is not. An archive has only the name that its recipe gives it."""
+    if file.suffix != ".whl":
+        return None
+    try:
+        name, version, _, _ = parse_wheel_filename(file.name)
+    except ValueError:
+        return f"{file.name} is not named like a wheel: NAME-VERSION-PYTHON-ABI-PLATFORM.whl."
+    project = build.project
+    names = next(each.names for each in known_projects(catalog) if each.project.name == project.name)
+    if project.distribution and name not in names:
+        return f"{file.name} is a wheel of {name}, not of {project.distribution}."
+    # A switch may be how the user names another version.
+    if Version(version.public) != Version(build.release.version) and version.public not in build.switches.values():
+        return f"{file.name} has the version {version.public}, not {build.release.version}."
+    return None
