@@ -1,5 +1,6 @@
 """The step that makes a private Python environment on a target."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
@@ -7,6 +8,7 @@ from jetwright.plan.build import Python
 from jetwright.plan.steps import Expand, Step, beside
 
 INTERPRETER = "python.tar"  # the input that holds a Python which the distribution lacks
+VENV_FUNCTIONS = beside(__file__, "venv.sh")  # for any script that installs into an environment
 _VENV = Expand("$WORK/venv")
 
 
@@ -16,15 +18,30 @@ def python_step(
     wheels: Sequence[str] = (),
     system_site: bool = False,
     venv: str = _VENV,
+    locked: str = "",
 ) -> Step:
-    """`wheels` are names in $INPUTS. The step leaves the list of what it installed in python.txt."""
-    header = f"requirements=({shlex.join(requirements)})\nwheels=({shlex.join(wheels)})\n"
+    """`wheels` are names in $INPUTS. The step leaves the list of what it installed in python.txt.
+
+    `locked` is the text of a requirements file, and takes the place of `requirements`: exactly its lines and the wheels
+    are installed, without their dependencies, and every hash that it has is checked.
+    """
+    header = f"requirements=({shlex.join(() if locked else requirements)})\nwheels=({shlex.join(wheels)})\n"
+    interpreter = {"interpreter.sh": beside(__file__, "interpreter.sh")} if python.sources else {}
     return Step(
         "python",
-        header + beside(__file__, "python.sh"),
+        header + VENV_FUNCTIONS + beside(__file__, "python.sh"),
         env={"VERSION": python.version, "VENV": venv, "SYSTEM_SITE": "1" if system_site else ""},
         cwd=".",
         inputs=(*wheels, *([INTERPRETER] if python.sources else [])),
         outputs=("python.txt", *(["venv/pyvenv.cfg"] if venv == _VENV else [])),
-        files={"interpreter.sh": beside(__file__, "interpreter.sh")} if python.sources else {},
+        files=interpreter | (_locked_files(locked) if locked else {}),
     )
+
+
+def _locked_files(locked: str) -> dict[str, str]:
+    """Two files, because pip requires a hash on every line of a file once one line has it."""
+    lines = re.sub(r"(?m)(^|\s)#.*", "", locked).replace("\\\n", " ").splitlines()
+    files = {"hashed.txt": "", "unhashed.txt": ""}
+    for line in filter(None, map(str.strip, lines)):
+        files["hashed.txt" if "--hash" in line else "unhashed.txt"] += line + "\n"
+    return files
