@@ -38,6 +38,12 @@ class Project:
         tables = "".join(f'[targets.{name}]\nwork_dir = "{self.root}"\n' for name in ("local", "podman", "docker"))
         (self.folder / "jetwright.toml").write_text(f"include = {json.dumps(self.include)}\n{tables}{text}")
 
+    def add_base(self):
+        """Adds the project `base`, whose wheel takes no compiler. Returns its folder."""
+        self.include.append("base")
+        self.configure()
+        return shutil.copytree(EXTENSION.with_name("pure"), self.folder / "base")
+
     def edit(self, name, old, new):
         """Changes one of the user's files."""
         path = self.folder / name

@@ -12,10 +12,10 @@ from invoke.parser import Parser
 from invoke.program import Program
 
 from jetwright.catalog.load import load_catalog
-from jetwright.cli import audit, board, build, cache, catalog, ci, diagnose, helper, runs, ship, smoke
+from jetwright.cli import audit, board, build, cache, catalog, ci, diagnose, helper, rebuild, runs, ship, smoke
 from jetwright.errors import RequestError, unknown_name
 
-_MODULES = (audit, board, cache, catalog, diagnose, helper, runs, ship, smoke)
+_MODULES = (audit, board, cache, catalog, diagnose, helper, rebuild, runs, ship, smoke)
 
 
 def namespace() -> Collection:

@@ -4,6 +4,9 @@ rm -rf toolchain
 mkdir toolchain
 install -m 755 "$FILES/launch" toolchain/jetwright-launch
 printf '%s\n' "$WORK" "$CACHE" >toolchain/folders # The client takes these out of RPATHs.
+# For the result's lock. A system without dpkg leaves it empty.
+# shellcheck disable=SC2016
+{ dpkg-query -W -f '${db:Status-Status} ${Package}=${Version}\n' 2>/dev/null || true; } | sed -n 's/^installed //p' >toolchain/packages
 
 # The ccache that the client sent. Where the compilers are x86-64 programs, so is this.
 bring_ccache() {
