@@ -1,10 +1,6 @@
 """LibTorch: every torch wheel holds the C++ library, so it is cut from there and nothing is compiled twice."""
 
-from jetwright.errors import RequestError
-from jetwright.plan.build import Build
-from jetwright.plan.cmake import archive_name, blas_packages
-from jetwright.plan.steps import Step, Work, beside
-from jetwright.plan.switches import wanted
+from jetwright.recipe import Build, RequestError, Step, Work, archive_name, beside, blas_packages, wanted
 
 
 def recipe(build: Build) -> Work:

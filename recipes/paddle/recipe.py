@@ -4,13 +4,24 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from jetwright.catalog.models import When
-from jetwright.plan.build import Build
-from jetwright.plan.cmake import archive_name, cmake_environment, with_definitions
-from jetwright.plan.gate import Expect, gate_step, gpu_code
-from jetwright.plan.steps import Step, Work, beside
-from jetwright.plan.switches import final_switches, is_on, wanted
-from jetwright.plan.trial import trial_step
+from jetwright.recipe import (
+    Build,
+    Expect,
+    Step,
+    When,
+    Work,
+    archive_name,
+    beside,
+    build_steps,
+    cmake_environment,
+    configure_step,
+    final_switches,
+    gpu_code,
+    is_on,
+    trial_step,
+    wanted,
+    with_definitions,
+)
 
 # Most are for x86 or for many GPUs. A release ignores the names that it does not know.
 OFF = (
@@ -44,21 +55,15 @@ def recipe(build: Build) -> Work:
     if build.platform.arch == "aarch64":
         env["MAKEFLAGS"] = "TARGET=ARMV8"  # OpenBLAS would tune itself to the builder's processor
     env |= switches
-    configure = Step(
-        "configure",
-        with_definitions(switches, beside(__file__, "configure.sh")),
-        env=env,
-        cwd="src/build",
-        after=("python", "source"),
-        outputs=("src/build/CMakeCache.txt",),
-        files={"python_paths.py": beside(__file__, "on_target/python_paths.py")},
-    )
+    script = with_definitions(switches, beside(__file__, "configure.sh"))
+    files = {"python_paths.py": beside(__file__, "on_target/python_paths.py")}
+    configure = configure_step(script, env, ninja=False, files=files)
     compile_ = Step(
         "compile",
         OPEN_FILES + beside(__file__, "compile.sh"),
         env={**env, "LABEL": build.label},
         cwd="src/build",
-        after=("python", "source", "configure", "gate"),
+        after=("python", "source"),
         outputs=("src/build/python/dist/*.whl",),
     )
     library = {"ARCHIVE": archive_name("paddle_inference", build)} if "inference-lib" in build.options else {}
@@ -67,24 +72,19 @@ def recipe(build: Build) -> Work:
         OPEN_FILES + beside(__file__, "pack.sh"),
         env={**env, **library},
         cwd="src/build",
-        after=("compile",),
         outputs=("out/*.whl", "out/*.tar.gz") if library else ("out/*.whl",),
     )
-    trial = trial_step(
-        "src/build",
-        env,
-        prepare=("third_party", "*_proto"),
-        among=("paddle/fluid/operators/*", "paddle/phi/*kernels/*"),  # most of the work, and no generator is needed
-    )
-    rest = (replace(trial, script=OPEN_FILES + trial.script),) if build.trial else (compile_, pack)
-    tensorrt = cuda and is_on(switches["WITH_TENSORRT"])
+    among = ("paddle/fluid/operators/*", "paddle/phi/*kernels/*")  # most of the work, and no generator is needed
+    trial = trial_step("src/build", env, prepare=("third_party", "*_proto"), among=among)
+    trial = replace(trial, script=OPEN_FILES + trial.script)
+    features = {"cuda": cuda, "cudnn": cuda, "tensorrt": cuda and is_on(switches["WITH_TENSORRT"])}
     return Work(
-        steps=(configure, gate_step(configure, _expectations(build, switches)), *rest),
+        steps=build_steps(build, configure, _expectations(build, switches), compile_, pack, trial),
         # On arm64 nothing checks for patchelf until the build is at 100%.
         packages=("ca-certificates", "git", "patch", "patchelf", "swig", "unzip", "wget"),
         runtime_packages=("libgomp1",),
         switches=switches,
-        features=("cuda", "cudnn") * cuda + ("tensorrt",) * tensorrt,
+        features=tuple(name for name, on in features.items() if on),
         disk_mb=30000,
         job_memory_mb=1500,
         heavy=("*/pybind/*.cc", "*/kernels/gpu/*reduce*.cu", "*/kernels/kps/*.cu", "*/operators/reduce_ops/*.cu"),
@@ -98,10 +98,6 @@ def _minutes(build: Build, cuda: bool) -> int:
     """A guess from reported builds on boards: 2.0 took 5 hours on 4 cores, and 3.0 took 10 hours on 6."""
     with_cuda = 600 if build.holds(When(version="<2.3")) else 1500
     return with_cuda if cuda else with_cuda // 3
-
-
-def _archs(build: Build) -> str:
-    return " ".join(arch.replace(".", "") for arch in build.gpu_archs)
 
 
 def _switches(build: Build) -> dict[str, str]:
@@ -122,7 +118,7 @@ def _switches(build: Build) -> dict[str, str]:
         "PY_VERSION": build.python.version,
     }
     if cuda:
-        defaults |= {"CUDA_ARCH_NAME": "Manual", "CUDA_ARCH_BIN": _archs(build)}
+        defaults |= {"CUDA_ARCH_NAME": "Manual", "CUDA_ARCH_BIN": " ".join(build.arch_numbers)}
     if build.holds(When(gcc=">=8")):
         defaults["CMAKE_CXX_FLAGS"] = "-Wno-error=class-memaccess"  # in Eigen's NEON code
     return final_switches(build, defaults)
@@ -141,5 +137,5 @@ def _expectations(build: Build, switches: Mapping[str, str]) -> Iterator[Expect]
     if is_on(switches["WITH_TENSORRT"]):
         fix = "Install libnvinfer-dev and libnvinfer-plugin-dev, or build without it: --set WITH_TENSORRT=OFF"
         yield Expect("TensorRT", "Current TensorRT version is v[0-9]", fix)
-    if (switches["CUDA_ARCH_NAME"], switches["CUDA_ARCH_BIN"]) == ("Manual", _archs(build)):
+    if (switches["CUDA_ARCH_NAME"], switches["CUDA_ARCH_BIN"]) == ("Manual", " ".join(build.arch_numbers)):
         yield from gpu_code(build, "NVCC_FLAGS_EXTRA:")

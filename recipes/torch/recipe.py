@@ -2,13 +2,27 @@
 
 from collections.abc import Iterator, Mapping
 
-from jetwright.catalog.models import When
-from jetwright.plan.build import Build
-from jetwright.plan.cmake import CACHED_NVCC, blas_packages, cmake_environment
-from jetwright.plan.gate import Expect, gate_step, gpu_code
-from jetwright.plan.steps import Expand, Precompiled, Step, Work, beside
-from jetwright.plan.switches import ON_PATTERN, final_switches, is_on, wanted
-from jetwright.plan.trial import trial_step
+from jetwright.recipe import (
+    CACHED_NVCC,
+    ON_PATTERN,
+    Build,
+    Expand,
+    Expect,
+    Precompiled,
+    When,
+    Work,
+    beside,
+    blas_packages,
+    build_steps,
+    cmake_environment,
+    configure_step,
+    final_switches,
+    gpu_code,
+    is_on,
+    ninja_step,
+    wanted,
+    wheel_step,
+)
 
 # Off on every board: x86 only, made for phones or for many GPUs, or more memory to compile than a board has.
 # A release ignores the names that it does not know.
@@ -105,34 +119,15 @@ def recipe(build: Build) -> Work:
     cuda = is_on(switches["USE_CUDA"])
     find_cuda = cuda and build.holds(When(has_cuda=True, version="<1.11"))  # later ones use CMake's CUDA language
     env = {**_environment(build, cuda, find_cuda), **switches}
-    configure = Step(
-        "configure",
-        (CACHED_NVCC if find_cuda else "") + beside(__file__, "configure.sh"),
-        env=env,
-        after=("python", "source"),
-        outputs=("src/build/CMakeCache.txt", "src/build/build.ninja"),
-        files={"generator-python": beside(__file__, "generator-python.sh")},
-    )
-    compile_ = Step(
-        "compile",
-        'ninja -j "$JOBS"\n',
-        env=env,
-        cwd="src/build",
-        after=("python", "source", "configure", "gate"),
-        outputs=("src/build/lib/*.so",),
-    )
+    script = (CACHED_NVCC if find_cuda else "") + beside(__file__, "configure.sh")
+    files = {"generator-python": beside(__file__, "generator-python.sh")}
+    configure = configure_step(script, env, cwd="src", files=files)
+    compile_ = ninja_step(env, outputs=("src/build/lib/*.so",))
     # Only this step sees the label, so that a new one compiles nothing.
-    wheel = Step(
-        "wheel",
-        beside(__file__, "wheel.sh"),
-        env={**env, "PYTORCH_BUILD_VERSION": build.full_version},
-        after=("python", "source", "compile"),
-        outputs=("out/*.whl",),
-    )
-    rest = (trial_step("src/build", env),) if build.trial else (compile_, wheel)
+    wheel = wheel_step(beside(__file__, "wheel.sh"), {**env, "PYTORCH_BUILD_VERSION": build.full_version})
     packages, runtime_packages = blas_packages(build)
     return Work(
-        steps=(configure, gate_step(configure, _expectations(build, switches)), *rest),
+        steps=build_steps(build, configure, _expectations(build, switches), compile_, wheel),
         packages=packages,
         runtime_packages=runtime_packages,
         switches=switches,
@@ -169,7 +164,7 @@ def _switches(build: Build) -> dict[str, str]:
     if build.holds(When(gcc=">=13")):
         defaults["CXXFLAGS"] = "-Wno-dangling-reference"  # false alarms in nearly every file, which bury real errors
     if cuda and build.gpu_archs:
-        defaults["TORCH_CUDA_ARCH_LIST"] = ";".join(build.gpu_archs)
+        defaults["TORCH_CUDA_ARCH_LIST"] = build.arch_list
         # Puts hot functions side by side, which PyTorch advises on arm64. A 2.4 link failed with it.
         if build.holds(When(version=">=2.6", cuda=">=12")):
             defaults["USE_PRIORITIZED_TEXT_FOR_LD"] = "1"
@@ -206,5 +201,5 @@ def _expectations(build: Build, switches: Mapping[str, str]) -> Iterator[Expect]
             yield Expect(*PROOFS[switch][1:], fix)
         elif switch.isidentifier():
             yield Expect(switch, rf"^-- +{switch} *: {ON_PATTERN}$", fix, only_if=rf"^-- +{switch} *:")
-    if is_on(switches["USE_CUDA"]) and switches.get("TORCH_CUDA_ARCH_LIST") == ";".join(build.gpu_archs):
+    if is_on(switches["USE_CUDA"]) and switches.get("TORCH_CUDA_ARCH_LIST") == build.arch_list:
         yield from gpu_code(build, "Added CUDA NVCC flags for:")

@@ -138,6 +138,16 @@ class Build:
         return self.sources[0] if self.sources else None
 
     @property
+    def arch_list(self) -> str:
+        """The GPU architectures as TORCH_CUDA_ARCH_LIST takes them: `7.2;8.7`."""
+        return ";".join(self.gpu_archs)
+
+    @property
+    def arch_numbers(self) -> tuple[str, ...]:
+        """The GPU architectures without their dots: `("72", "87")`."""
+        return tuple(arch.replace(".", "") for arch in self.gpu_archs)
+
+    @property
     def label(self) -> str:
         """The local version label, which tells builds that differ apart: `jp461.sm53`."""
         archs = [f"sm{arch}" for arch in self.gpu_archs]

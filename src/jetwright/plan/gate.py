@@ -25,7 +25,7 @@ class Expect:
 
 def gpu_code(build: Build, heading: str) -> list[Expect]:
     """That the line which lists nvcc's flags after `heading` names every GPU of the build."""
-    names = [f"sm_{arch.replace('.', '')}" for arch in build.gpu_archs]
+    names = [f"sm_{number}" for number in build.arch_numbers]
     fix = "It needs CUDA, and a release that knows this GPU."
     return [Expect(f"code for {name}", f"{heading}.*code={name}", fix) for name in names]
 

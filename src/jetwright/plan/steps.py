@@ -1,14 +1,4 @@
-"""Steps, and what a recipe returns.
-
-A step's script runs under `bash -euo pipefail` in a clean environment that holds its `env` and:
-
-    WORK    the work folder: src/ is the edited source, venv/ the build's Python, out/ takes the results
-    INPUTS  the files that the client sent: the source, and wheels and archives of dependencies
-    FILES   the step's own `files`
-    CACHE   what outlives work folders
-    JOBS    how many compilers may run now (also MAX_JOBS and CMAKE_BUILD_PARALLEL_LEVEL)
-    CC, CXX the cached compilers; the build's Python and CUDA's bin/ are on PATH
-"""
+"""Steps, and what a recipe returns. docs/recipe-api.md says what a script finds in its environment."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

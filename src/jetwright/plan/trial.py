@@ -22,7 +22,9 @@ def trial_step(
     names the targets that generate a Makefile tree's headers; `among` (shell patterns) limits the objects drawn.
     With `rehearsed`, `tree` holds a rehearsal's notes instead.
     """
-    arguments = ["--goal", goal] + ["--prepare", *prepare] * bool(prepare) + ["--among", *among] * bool(among)
+    arguments = ["--goal", goal]
+    arguments += ["--prepare", *prepare] if prepare else []
+    arguments += ["--among", *among] if among else []
     arguments += ["--rehearsed"] if rehearsed else []
     script = f'"${{NATIVE_PYTHON:-python}}" "$FILES/trial.py" "$WORK/trial.json" --jobs "$JOBS" {shlex.join(arguments)}'
     return Step(
