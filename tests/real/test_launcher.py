@@ -2,13 +2,11 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from jetwright.toolchain import setup
+from jetwright.toolchain.setup import launcher_script
 
-LAUNCH = Path(setup.__file__).with_name("launch.sh")
 # Notes each call, and whether another is under way, before it is the compiler.
 WATCHED = """#!/bin/bash
 mkdir running 2>/dev/null || echo "$*" >>overlaps
@@ -26,6 +24,7 @@ class Launcher:
         self.folder = folder
         self.env = {"TMPDIR": str(folder), "JOBS": "2", "JETWRIGHT_LOCAL_JOBS": "2", "JETWRIGHT_HEAVY_JOBS": "2"}
         self.env["JETWRIGHT_PRECOMPILED"] = "*.cpp large.h\n*.cpp small.h"
+        self.write("jetwright-launch", launcher_script()).chmod(0o755)
         self.write("watched-g++", WATCHED).chmod(0o755)
         self.write("small.h", "#pragma once\n#ifndef STEP\n#define STEP 1\n#endif\ninline int step() { return STEP; }")
         self.write("large.h", '#pragma once\n#include "small.h"\nint start();\nstatic int started = start();')
@@ -35,7 +34,7 @@ class Launcher:
         return self.folder / name
 
     def start(self, *arguments):
-        argv = ["bash", LAUNCH, "./watched-g++", *arguments]
+        argv = ["./jetwright-launch", "./watched-g++", *arguments]
         return subprocess.Popen(argv, cwd=self.folder, env=os.environ | self.env, stderr=subprocess.PIPE, text=True)
 
     def flags(self, name):

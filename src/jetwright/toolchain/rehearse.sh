@@ -75,10 +75,10 @@ compile_empty() {
 
 # Whether the link takes an empty object, or an archive or a library that holds one.
 links_empty() {
-    local word words
-    for word in "${flags[@]}"; do
-        words=("$word")
-        [[ $word != @* ]] || read -rd '' -a words <"${word#@}"
+    local flag word words
+    for flag in "${flags[@]}"; do
+        words=("$flag")
+        [[ $flag != @* ]] || read -rd '' -a words <"${flag#@}"
         for word in "${words[@]}"; do
             word=${word//\"/}
             [[ $word != *.@(o|a|so|so.*) || ($word == /* && $word != "$WORK"/*) ]] || inputs+=("$word")

@@ -1,6 +1,7 @@
 """The step that stands cached compilers in the work folder, and the settings that they run with."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -27,6 +28,12 @@ class Tuning:
         return self.local_jobs + sum(helper.slots for helper in self.helpers)
 
 
+def launcher_script() -> str:
+    """The program jetwright-launch: launch.sh, with its parts joined in."""
+    source_line = re.compile(r'^source "\$\{0%/\*\}/(.+)"$', re.MULTILINE)
+    return source_line.sub(lambda line: beside(__file__, line[1]), beside(__file__, "launch.sh"))
+
+
 def with_toolchain(plan: Plan, ccache: Iterable[str] = ()) -> tuple[Step, ...]:
     """The plan's steps, after the toolchain's. `ccache` names the inputs that hold one."""
     compiler, cuda = plan.build.compiler, plan.build.platform.cuda
@@ -38,7 +45,7 @@ def with_toolchain(plan: Plan, ccache: Iterable[str] = ()) -> tuple[Step, ...]:
         cwd=".",
         inputs=tuple(ccache),
         outputs=("toolchain/identity",),
-        files={"launch": beside(__file__, "launch.sh")},
+        files={"launch": launcher_script()},
     )
     own = {each.name for each in plan.work.steps}
     return (step, *(replace(s, after=("toolchain", *s.after)) if s.name in own else s for s in plan.steps))
@@ -73,7 +80,7 @@ def tuning_environment(plan: Plan, tuning: Tuning) -> dict[str, str]:
         env |= {
             "DISTCC_HOSTS": f"--randomize --localslots_cpp={tuning.local_jobs} {hosts}",
             "DISTCC_DIR": Expand("$WORK/tmp"),
-            "DISTCC_FALLBACK": "0",  # launch.sh falls back itself, with an eye on memory
+            "DISTCC_FALLBACK": "0",  # the launcher falls back itself, with an eye on memory
             "DISTCC_IO_TIMEOUT": "900",
         }
     if tuning.cache.remote_storage:
