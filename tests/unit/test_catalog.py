@@ -50,6 +50,7 @@ def build(project, **flags):
 
 def keys(schema):
     tables = {"build": "Build", "cache": "Cache", "network": "Network", "targets.NAME": "Target"}
+    tables["projects.NAME"] = "Project"
     nested = {
         f"{name}.{key}" for name, kind in tables.items() for key in schema["$defs"][f"{kind}Settings"]["properties"]
     }
@@ -88,9 +89,9 @@ def test_a_file_as_people_save_it(write, text):
         ("[targets.a]\n[targets.A]", "same name"),
         ('[build]\nboard = "nano."', r"build\.board: Unknown board 'nano.'.\nNearest: nano"),
         ('[targets.a]\nplatform = "jp4"', r"targets\.a\.platform: Unknown platform"),
-        ("build = 1", "build: 1 is no table"),
+        ("build = 1", "build: 1 must be a table"),
         ("format = 2", "format"),
-        ('include = "absent"', "include: .*absent is no folder"),
+        ('include = "absent"', "include: .*absent is not a folder"),
         ("[build]\nout = dist", "not valid TOML.*line 2"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
@@ -118,9 +119,13 @@ def test_the_manuals_examples(write):
     settings, *others = re.findall(r"```toml\n(.*?)```", (DOCS / "settings.md").read_text(), re.DOTALL)
     for text in others:
         write("home/jetwright/" + text.splitlines()[0].removeprefix("# "), text)
+    write("home/jetwright/patches/torch-fix.patch", "")
+    assert re.fullmatch(r"1\.11\.0\+jp461\..*\.distributed\.h\w{8}", build("torch").full_version)
+    assert build("vision").release.version == "0.12.0"
+    write("home/jetwright/jetwright.toml", "")
     made = build("torch", platform="rover-os", boards=("rover",), version="2.10.0")
     assert (made.full_version, made.source.tag, made.notes) == ("2.10.0+rover1.sm87", "v2.10.0", ())
-    assert "setuptools>=77,<80" in made.requirements
+    assert {"setuptools>=77,<80", "numpy==1.26.4"} <= set(made.requirements)
     assert load_catalog().platform("jetpack-6.2").name == "jetpack-6.2.2"
     write("jetwright.toml", settings)
     assert load_catalog().target("xavier-ssh").work_dir == "/mnt/ssd/jetwright"
@@ -154,10 +159,10 @@ def test_an_included_folder_adds_a_project_and_changes_shipped_entries(write, tm
         ("configs/boards.toml", '[x]\ntitle = "X"', r"boards\.toml: x\.soc: this key is missing"),
         ("configs/boards.toml", '[x]\nlike = "nan"', r"(?s)x\.like.*Nearest: nano"),
         ("configs/boards.toml", '[x]\nlike = "y"\n[y]\nlike = "x"', "leads back"),
-        ("configs/boards.toml", 'title = "X"', "no table"),
+        ("configs/boards.toml", 'title = "X"', "must be a table"),
         ("configs/platforms/x.toml", '[x]\nlike = "debian-12"', r"x\.label: this key is missing"),
         ("configs/platforms/x.toml", '[debian-12]\npythons.new = ["python"]', r"x\.toml: debian-12\.pythons"),
-        ("configs/releases/x.toml", 'title = "X"', "releases: there is none"),
+        ("configs/releases/x.toml", 'title = "X"', "releases: at least one"),
         ("configs/releases/x.toml", '[[releases]]\nversion = "1"\npython = "3.9"', r"releases\[0\]\.python.*range"),
         ("configs/releases/x.toml", '[[releases]]\nversion = "1"\nneeds.toch = "2"', "(?s)no project 'toch'.*torch"),
         ("configs/releases/x.toml", '[[releases]]\nversion = "1"\nneeds.x = "1"', "needing itself"),

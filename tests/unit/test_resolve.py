@@ -176,7 +176,7 @@ def test_a_set_takes_the_newest_version_at_which_all_of_it_works():
         ({"board": "xavier_nxx"}, "xavier-nx"),
         ({"python": "3.5"}, "Choose from 3.6"),
         ({"python": "three"}, "--python=3.9"),
-        ({"version": "latest!"}, "no version"),
+        ({"version": "latest!"}, "not a valid version"),
         ({"version": "1.11.0+mine"}, "--version=1.11.0"),
         ({"compiler": "icc"}, "gcc-7"),
         ({"options": {"magna": True}}, "magma"),

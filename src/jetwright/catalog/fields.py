@@ -42,21 +42,41 @@ def satisfies(version: str, specifier: str) -> bool:
     return SpecifierSet(specifier).contains(version, prereleases=True)
 
 
+def is_range(needed: str) -> bool:
+    """Whether a value of `needs` is a range such as `>=2.1`, and not one version."""
+    return not needed[:1].isdigit()
+
+
+def meets(version: str, needed: str) -> bool:
+    """Whether a version is what a value of `needs` asks for."""
+    return satisfies(version, needed) if is_range(needed) else version == needed
+
+
 def _version(value: object) -> object:
     if isinstance(value, int | float):
         raise ValueError(
             f"TOML reads this as the number {value}, and as numbers 3.10 and 3.1 are the same."
             ' Put the version in quotes, as in "3.10".'
         )
-    return str(Version(value)) if isinstance(value, str) else value
+    try:
+        return str(Version(value)) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError(f'{value!r} is not a valid version. Write one such as "1.11.0".') from None
 
 
 def _specifier(text: str) -> str:
     try:
         SpecifierSet(text)
     except ValueError:
-        raise ValueError(f'{text!r} is no range of versions. Write one such as "==1.8.0" or ">=1.8,<2".') from None
+        raise ValueError(
+            f'{text!r} is not a valid range of versions. Write one such as "==1.8.0" or ">=1.8,<2".'
+        ) from None
     return text
+
+
+def _version_or_range(value: object) -> object:
+    ranged = isinstance(value, str) and value.strip()[:1] in ("", *"<>=!~")
+    return _specifier(str(value).strip()) if ranged else _version(value)
 
 
 def _requirement(text: str) -> str:
@@ -68,12 +88,13 @@ def _pattern(text: str) -> str:
     try:
         re.compile(text)
     except re.error as error:
-        raise ValueError(f"this is no regular expression: {error}.") from None
+        raise ValueError(f"this is not a valid regular expression: {error}.") from None
     return text
 
 
 ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 VersionText = Annotated[str, BeforeValidator(_version)]
+VersionOrRange = Annotated[str, BeforeValidator(_version_or_range)]
 Specifier = Annotated[str, AfterValidator(_specifier)]
 Requirement = Annotated[str, AfterValidator(_requirement)]
 Pattern = Annotated[str, AfterValidator(_pattern)]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,9 +12,11 @@ from jetwright.catalog.fields import fold
 from jetwright.catalog.libraries import Table as Libraries
 from jetwright.catalog.libraries import read_libraries
 from jetwright.catalog.models import Board, Platform, Project, Pythons
+from jetwright.catalog.placeholders import with_placeholders_filled
+from jetwright.catalog.project_settings import with_projects_resolved
 from jetwright.catalog.projects import load_projects
 from jetwright.catalog.settings import Settings, TargetSettings
-from jetwright.catalog.tables import M, Table, merge, read_table, validate
+from jetwright.catalog.tables import M, Table, merge, read_catalog_file, read_table, validate
 from jetwright.catalog.tools import Tools
 from jetwright.errors import RequestError, unknown_name
 
@@ -32,6 +34,7 @@ class Catalog:
     files: tuple[Path, ...] = ()  # the user's settings files, the strongest last
     libraries: Libraries = field(default_factory=lambda: _libraries([paths.data_root()]))
     tools: Tools = field(default_factory=Tools)
+    origins: Mapping[str, Path] = field(default_factory=dict)  # a key such as projects.torch.version, to its file
 
     def board(self, name: str) -> Board:
         aliases = {alias: board for board in self.boards.values() for alias in board.aliases}
@@ -46,8 +49,7 @@ class Catalog:
 
     def project(self, name: str) -> Project:
         """By its name here or its name to pip."""
-        aliases = {project.distribution: project for project in self.projects.values() if project.distribution}
-        return _find("project", name, aliases | self.projects)
+        return _find_project(self.projects, name)
 
     def target(self, name: str) -> TargetSettings:
         return _find("target", name, self.settings.targets)
@@ -67,17 +69,26 @@ def _load(files: list[Path], folders: list[Path]) -> Catalog:
     layers = {path: _read_settings(path) for path in (defaults, *files)}
     included = [folder for path, layer in layers.items() for folder in _included(path, layer)]
     roots = list(dict.fromkeys([paths.data_root(), *folders, *included]))
+    projects = load_projects(roots)
+    find = partial(_find_project, projects)
+    layers = {path: with_projects_resolved(path, layer, find) for path, layer in layers.items()}
     settings = reduce(merge, (layer.model_dump(exclude_unset=True) for layer in layers.values()))
     settings["targets"] = {name.lower(): target for name, target in settings["targets"].items()}
     catalog = Catalog(
         settings=validate(Settings, settings, layers),
         boards=_load_entries(Board, _files(roots, "boards.toml")),
-        platforms=_load_entries(Platform, _files(roots, "platforms/*.toml")),
-        projects=load_projects(roots),
+        platforms=_load_entries(Platform, _files(roots, "platforms/*.toml"), with_placeholders_filled),
+        projects=projects,
         pythons=_merged(Pythons, _files(roots, "pythons.toml")),
         files=tuple(files),
         libraries=_libraries(roots),
         tools=_merged(Tools, _files(roots, "tools.toml")),
+        origins={
+            f"projects.{name}.{key}": path
+            for path, layer in layers.items()
+            for name, table in layer.projects.items()
+            for key in table.model_fields_set
+        },
     )
     for path in files:
         _check_names(path, layers[path], catalog)
@@ -85,7 +96,7 @@ def _load(files: list[Path], folders: list[Path]) -> Catalog:
 
 
 def _merged(model: type[M], files: list[Path]) -> M:
-    return validate(model, reduce(merge, map(read_table, files)), files)
+    return validate(model, reduce(merge, map(read_catalog_file, files)), files)
 
 
 def _libraries(roots: list[Path]) -> Libraries:
@@ -97,6 +108,11 @@ def _find(kind: str, name: str, entries: Mapping[str, T]) -> T:
         if fold(key) == fold(name):
             return entry
     raise unknown_name(kind, name, entries)
+
+
+def _find_project(projects: dict[str, Project], name: str) -> Project:
+    aliases = {project.distribution: project for project in projects.values() if project.distribution}
+    return _find("project", name, aliases | projects)
 
 
 def _files(roots: Iterable[Path], pattern: str) -> list[Path]:
@@ -123,7 +139,7 @@ def _included(path: Path, layer: Settings) -> Iterator[Path]:
         folder = (path.parent / os.path.expanduser(name)).resolve()  # noqa: PTH111 (Path's raises on an unknown user)
         if not ((folder / "configs").is_dir() or (folder / "recipes").is_dir()):
             raise RequestError(
-                f"{path}: include: {folder} is no folder with configs/ or recipes/ in it.",
+                f"{path}: include: {folder} is not a folder with configs/ or recipes/ in it.",
                 "Name the folder that holds them, relative to this file.",
             )
         yield folder
@@ -152,13 +168,17 @@ class _Entry:
     files: list[Path] = field(default_factory=list)
 
 
-def _load_entries(model: type[M], files: list[Path]) -> dict[str, M]:
+def _load_entries(
+    model: type[M], files: list[Path], fill: Callable[[Table, str], Table] = lambda table, _: table
+) -> dict[str, M]:
     """Tables by name. `like` copies another entry, and a name that starts with `_` serves only to be copied."""
     entries: dict[str, _Entry] = {}
     for path in files:
-        for name, table in read_table(path).items():
+        for name, table in read_catalog_file(path).items():
             if not isinstance(table, dict):
-                raise RequestError(f"{path}: {name}: this is no table.", "Put it under a heading such as [my-name].")
+                raise RequestError(
+                    f"{path}: {name}: this must be a table.", "Put it under a heading such as [my-name]."
+                )
             entry = entries.setdefault(name.lower(), _Entry())
             entry.table = merge(entry.table, table)
             entry.files.append(path)
@@ -172,13 +192,13 @@ def _load_entries(model: type[M], files: list[Path]) -> dict[str, M]:
         if parent not in entries:
             raise RequestError(f"{where}: there is no entry {parent!r}.", unknown_name("entry", parent, entries).fix)
         if parent in seen:
-            raise RequestError(f"{where}: {parent!r} leads back to {name!r}.", "Remove one `like` of the circle.")
+            raise RequestError(f"{where}: {parent!r} leads back to {name!r}.", "Remove one `like` of the cycle.")
         # What tells an entry apart from all others is never copied.
         own = ("aliases", "label", "l4t", "modules")
         return merge({key: value for key, value in whole(parent, (*seen, name)).items() if key not in own}, table)
 
     return {
-        name: validate(model, whole(name) | {"name": name}, entry.files[-1:], name)
+        name: validate(model, fill(whole(name), f"{entry.files[-1]}: {name}") | {"name": name}, entry.files[-1:], name)
         for name, entry in entries.items()
         if not name.startswith("_")
     }

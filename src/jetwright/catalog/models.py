@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
-from jetwright.catalog.fields import Model, Pattern, Requirement, Specifier, VersionText
+from jetwright.catalog.fields import Model, Pattern, Requirement, Specifier, VersionOrRange, VersionText
 
 Evidence = Literal["built", "reported", "expected"]
 Family = Literal["gcc", "clang"]
@@ -295,6 +295,13 @@ class Pin(Model):
     cmake: Specifier | None = Field(default=None, description="From apt where the platform's suits, else from pip.")
 
 
+class Constraint(Model):
+    """Versions of pip packages that a build gets wherever its requirements allow them. It installs nothing itself."""
+
+    when: When = When()
+    versions: dict[str, VersionText]
+
+
 class Conflict(Model):
     when: When
     reason: str = Field(min_length=1)
@@ -323,7 +330,8 @@ class Release(Model):
     python: Specifier = Field(default="", description="A PEP 440 specifier; empty for any.")
     commit: str | None = Field(default=None, description="What its git tag must point at.")
     sources: list[Source] = Field(default=[], description="Tried in order.")
-    needs: dict[str, VersionText] = Field(default={}, description="Project to the version that goes with this one.")
+    needs: dict[str, VersionOrRange] = Field(default={}, description="Project to the version or range that it needs.")
+    when: When = Field(default=When(), description="The builds that this release is for.")
 
 
 class Project(Model):
@@ -337,7 +345,9 @@ class Project(Model):
     options: dict[str, Option] = {}
     edits: list[Edit] = []
     cut_from: str | None = Field(default=None, description="The project whose result it repacks, and so follows.")
-    sources: list[Source] = Field(default=[], description="Follow each release's own; {version} and {commit} are its.")
+    sources: list[Source] = Field(
+        default=[], description="Tried after a release's own; it fills in {version} and {commit}."
+    )
     pins: list[Pin] = []
     conflicts: list[Conflict] = []
     preferences: list[Preference] = []
@@ -346,3 +356,4 @@ class Project(Model):
     extra_sources: list[ExtraSource] = []
     submodules: list[Submodule] = []
     required_files: list[RequiredFile] = []
+    constraints: list[Constraint] = Field(default=[], description="Those of constraints.toml, then its own.")

@@ -2,19 +2,23 @@
 
 # ruff: noqa: RUF012 (pydantic copies defaults)
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from packaging.version import Version
 
 from jetwright.catalog.fields import Model, satisfies
-from jetwright.catalog.models import Edit, ExtraSource, Project, Release, Source
-from jetwright.catalog.tables import Table, merge, read_table, validate
+from jetwright.catalog.models import Constraint, Edit, ExtraSource, Project, Release, Source
+from jetwright.catalog.tables import Table, merge, read_catalog_file, validate
 from jetwright.errors import RequestError, unknown_name
 
 
 class _Edits(Model):
     edits: list[Edit] = []
+
+
+class _Constraints(Model):
+    constraints: list[Constraint] = []
 
 
 def load_projects(roots: list[Path]) -> dict[str, Project]:
@@ -34,7 +38,19 @@ def load_projects(roots: list[Path]) -> dict[str, Project]:
                 raise RequestError(f"The recipe in {folder} has no releases.", f"List them in {missing}.")
     for name, project in projects.items():
         _check(project, projects, files[name])
-    return {name: _complete(project, projects) for name, project in projects.items()}
+    found = [path for root in roots for path in root.glob("configs/constraints.toml")]
+    shared = [row for path in found for row in validate(_Constraints, read_catalog_file(path), [path]).constraints]
+    return {name: _complete(project, projects, shared) for name, project in projects.items()}
+
+
+def needed_projects(names: Iterable[str], projects: Mapping[str, Project]) -> set[str]:
+    """All that these projects may need, directly or not, in any release and with any option."""
+    reached: set[str] = set()
+    waiting = set(names)
+    while waiting:
+        waiting = {name for other in waiting & projects.keys() for name in _needed(projects[other])} - reached
+        reached |= waiting
+    return reached
 
 
 def with_shared_sources(project: Project, release: Release) -> Release:
@@ -67,7 +83,7 @@ def _read(path: Path, root: Path, base: Project | None) -> Project:
     """A later file adds rows to an earlier one's, and changes a release that both name."""
     name = path.stem.lower()
     table: Table = {"name": name, "folder": root / "recipes" / path.stem, "title": name, "releases": []}
-    layer = validate(Project, merge(table, read_table(path)), [path])
+    layer = validate(Project, merge(table, read_catalog_file(path)), [path])
     releases = [release.model_copy(update=_rooted(release, root)) for release in layer.releases]
     layer = layer.model_copy(update={"releases": releases, **_rooted(layer, root), **_rooted_extras(layer, root)})
     if base is None:
@@ -86,6 +102,7 @@ def _read(path: Path, root: Path, base: Project | None) -> Project:
         "extra_sources",
         "submodules",
         "required_files",
+        "constraints",
     ):
         update[rows] = [*getattr(base, rows), *getattr(layer, rows)]
     update["sources"] = [*layer.sources, *base.sources]
@@ -113,7 +130,7 @@ def _rooted_extras(entry: Project | Source, root: Path) -> Table:
 def _with_recipe(project: Project, folder: Path) -> Project:
     update: Table = {"folder": folder} if (folder / "recipe.py").is_file() else {}
     if (path := folder / "edits.toml").is_file():
-        edits = [*project.edits, *validate(_Edits, read_table(path), [path]).edits]
+        edits = [*project.edits, *validate(_Edits, read_catalog_file(path), [path]).edits]
         update["edits"] = list({edit.name: edit for edit in edits}.values())
     return project.model_copy(update=update)
 
@@ -126,21 +143,18 @@ def _needed(project: Project) -> Iterable[str]:
 
 def _check(project: Project, projects: dict[str, Project], path: Path) -> None:
     if not project.releases and not project.cut_from:
-        raise RequestError(f"{path}: releases: there is none.", 'Add [[releases]] with version = "1.0.0".')
+        raise RequestError(f"{path}: releases: at least one is required.", 'Add [[releases]] with version = "1.0.0".')
     if not project.keep_git and any(row.tags_in for row in project.submodules):
         raise RequestError(f"{path}: submodules: tags are of no use without the .git folder.", "Add keep_git = true.")
-    reached: set[str] = set()
-    waiting = set(_needed(project))
-    for name in waiting - projects.keys():
+    for name in set(_needed(project)) - projects.keys():
         raise RequestError(f"{path}: needs: there is no project {name!r}.", unknown_name("project", name, projects).fix)
-    while waiting:
-        reached |= waiting
-        waiting = {name for other in waiting & projects.keys() for name in _needed(projects[other])} - reached
-    if project.name in reached:
-        raise RequestError(f"{path}: needs: {project.name} ends up needing itself.", "Break the circle.")
+    if project.name in needed_projects([project.name], projects):
+        raise RequestError(
+            f"{path}: needs: {project.name} ends up needing itself.", "Remove one of the needs that form the cycle."
+        )
 
 
-def _complete(project: Project, projects: dict[str, Project]) -> Project:
+def _complete(project: Project, projects: dict[str, Project], shared: list[Constraint]) -> Project:
     releases = [with_shared_sources(project, release) for release in project.releases]
     options = project.options
     if project.cut_from:
@@ -148,4 +162,5 @@ def _complete(project: Project, projects: dict[str, Project]) -> Project:
         releases = [Release(version=r.version, python=r.python, needs={whole.name: r.version}) for r in whole.releases]
         options = whole.options | options
     releases.sort(key=lambda release: Version(release.version))
-    return project.model_copy(update={"releases": releases, "options": options})
+    constraints = [*shared, *project.constraints]
+    return project.model_copy(update={"releases": releases, "options": options, "constraints": constraints})

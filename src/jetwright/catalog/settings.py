@@ -19,8 +19,21 @@ def _listed(value: object) -> object:
 def _size(text: str) -> str:
     match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([MGT])(I?)B?", text.strip().upper())
     if not match:
-        raise ValueError(f'{text!r} is no size. Write one such as "500M" or "20G".')
+        raise ValueError(f'{text!r} is not a valid size. Write one such as "500M" or "20G".')
     return match[1] + match[2] + match[3].lower()
+
+
+def _release(text: str) -> str:
+    if "+" in text:
+        raise ValueError(f'Jetwright adds the label after the + itself. Write "{text.partition("+")[0]}".')
+    return text
+
+
+def _switch_names(switches: dict[str, str]) -> dict[str, str]:
+    for name in switches:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise ValueError(f"{name!r} is not a valid name for a switch. Use letters, digits and _.")
+    return switches
 
 
 _ONE_OR_MORE = BeforeValidator(_listed, json_schema_input_type=str | list[str])
@@ -73,6 +86,19 @@ class CacheSettings(Model):
     remote_storage: str | None = Field(default=None, description="ccache's remote storage, such as an http:// URL.")
 
 
+class ProjectSettings(Model):
+    """How one project is built, also where another needs it. Flags win."""
+
+    version: Annotated[VersionText, AfterValidator(_release)] | None = Field(
+        default=None, description="The release, as for --version."
+    )
+    options: Annotated[list[str], _ONE_OR_MORE] = Field(default=[], description="NAME turns one on, and no-NAME off.")
+    switches: Annotated[dict[str, str], AfterValidator(_switch_names)] = Field(
+        default={}, description="Build switches, as for --set."
+    )
+    patches: Annotated[list[str], _ONE_OR_MORE] = Field(default=[], description="Patch files, relative to this file.")
+
+
 class Settings(Model):
     format: Literal[1] = Field(default=1, description="The version of this file's format.")
     include: Annotated[list[str], _ONE_OR_MORE] = Field(
@@ -82,3 +108,4 @@ class Settings(Model):
     network: NetworkSettings = NetworkSettings()
     cache: CacheSettings = CacheSettings()
     targets: dict[str, TargetSettings] = {}
+    projects: dict[str, ProjectSettings] = {}

@@ -20,13 +20,13 @@ M = TypeVar("M", bound=Model)
 
 _ADVICE = {
     "missing": "this key is missing. Add it.",
-    "int_type": "{input!r} is no whole number. Write one without quotes.",
-    "float_type": "{input!r} is no number. Write one without quotes.",
-    "bool_type": "{input!r} is neither true nor false. Write one of them without quotes.",
-    "string_type": "{input!r} is no text. Write one value in quotes.",
-    "list_type": "{input!r} is no list. Put it in square brackets.",
-    "dict_type": "{input!r} is no table. Start a [section] of this name.",
-    "model_type": "{input!r} is no table. Start a [section] of this name.",
+    "int_type": "{input!r} must be a whole number. Write one without quotes.",
+    "float_type": "{input!r} must be a number. Write one without quotes.",
+    "bool_type": "{input!r} must be true or false. Write one of them without quotes.",
+    "string_type": "{input!r} must be a string. Write one value in quotes.",
+    "list_type": "{input!r} must be a list. Put it in square brackets.",
+    "dict_type": "{input!r} must be a table. Start a [section] of this name.",
+    "model_type": "{input!r} must be a table. Start a [section] of this name.",
 }
 
 
@@ -40,6 +40,18 @@ def read_table(path: Path) -> Table:
         raise RequestError(f"{path} is not valid TOML: {error}.", fix) from None
     except OSError as error:
         raise RequestError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def read_catalog_file(path: Path) -> Table:
+    """Its table, without the optional key `format`. A table of that name is an entry like any other."""
+    table = read_table(path)
+    for key in [key for key, value in table.items() if fold(key) == "format" and not isinstance(value, dict)]:
+        if type(found := table.pop(key)) is not int or found != 1:
+            raise RequestError(
+                f"{path}: format: this Jetwright reads only format 1, not {found!r}.",
+                "Write format = 1, or upgrade Jetwright if the file was written for a newer one.",
+            )
+    return table
 
 
 def merge(base: Table, over: Table) -> Table:

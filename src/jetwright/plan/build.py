@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from jetwright.catalog.fields import satisfies
@@ -27,6 +26,7 @@ from jetwright.catalog.models import (
 )
 from jetwright.catalog.projects import extra_for
 from jetwright.files import fingerprint
+from jetwright.plan.requirements import layered, narrowed
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Request:
     compiler: str | None = None  # gcc, clang, or a program's name such as gcc-13
     override: bool = False  # try a release that the catalog refuses or does not know
     trial: bool = False
+    use_settings: bool = True  # whether the settings' [projects.NAME] tables apply
 
 
 @dataclass(frozen=True)
@@ -181,12 +182,18 @@ class Build:
     def requirements(self) -> tuple[str, ...]:
         """pip, to build."""
         cmake = [] if self._cmake is None or self._cmake_from_apt else [f"cmake{self._cmake}"]
-        return _last_of_each([*cmake, *(line for pin in self._pins for line in pin.requirements)])
+        return self.constrained(layered([cmake, *(pin.requirements for pin in self._pins)]))
 
     @property
     def runtime_requirements(self) -> tuple[str, ...]:
         """pip, beside the result: the versions that work on the platform."""
-        return _last_of_each(line for pin in self._pins for line in pin.runtime_requirements)
+        return self.constrained(layered(pin.runtime_requirements for pin in self._pins))
+
+    def constrained(self, requirements: Iterable[str]) -> tuple[str, ...]:
+        """pip requirements, narrowed to the versions of the catalog's constraints."""
+        rows = [row for row in self.project.constraints if self.holds(row.when)]
+        versions = {str(canonicalize_name(name)): version for row in rows for name, version in row.versions.items()}
+        return tuple(narrowed(line, versions) for line in requirements)
 
     @property
     def packages(self) -> tuple[str, ...]:
@@ -227,7 +234,3 @@ _CONDITIONS: dict[str, Callable[[Build, Any], bool]] = {
     "source": lambda build, kind: build.source is not None and build.source.kind == kind,
     "glibc": lambda build, wanted: satisfies(build.platform.glibc, wanted),
 }
-
-
-def _last_of_each(requirements: Iterable[str]) -> tuple[str, ...]:
-    return tuple({canonicalize_name(Requirement(line).name): line for line in requirements}.values())

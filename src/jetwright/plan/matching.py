@@ -1,20 +1,24 @@
 """The releases that go together for one platform and one Python, and where each dependency comes from."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
-from jetwright.catalog.fields import satisfies
+from jetwright.catalog.fields import is_range, meets, satisfies
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.models import Compiler, Evidence, Project, Release
 from jetwright.errors import unknown_name
-from jetwright.plan.build import Build, Dependency, Python, Request, Stored, UserFile
+from jetwright.plan.build import Build, Dependency, Python, Request, Stored
 from jetwright.plan.place import Place, Refusal
-from jetwright.plan.releases import named_releases, release_of
+from jetwright.plan.presets import Preset
+from jetwright.plan.ready import prebuilt_dependency, stored_dependency
+from jetwright.plan.releases import means, named_releases, neighbour, release_of
 from jetwright.plan.wheels import UserWheel
 
 Chosen = dict[str, Build]  # by project, in run order
+_NO_PRESET = Preset()
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,13 @@ class Matcher:
     wheels: Sequence[UserWheel] = ()  # those for this Python
     stored: Sequence[Stored] = ()
     _configured: dict[tuple[str, str], Build] = field(default_factory=dict)  # `matrix` asks thousands of times
+    presets: Mapping[str, Preset] = field(default_factory=dict)  # by project
 
     def builds(self) -> list[Build]:
         """The best set that works. An override is used only where none does."""
         first = self.catalog.projects[self.request.projects[0]]
-        candidates = named_releases(first, self.request.version, self.request.override) or self._candidates(first, {})
+        version = self.request.version or self._preset(first.name).version
+        candidates = named_releases(first, version, self.request.override) or self._candidates(first, {})
         try:
             return replace(self, request=replace(self.request, override=False))._best(first, candidates)
         except Refusal:
@@ -47,7 +53,7 @@ class Matcher:
                 refusals.append((release, refusal))
         # The best reason comes from a release that would do for this Python.
         _, telling = min(refusals, key=lambda pair: not satisfies(self.python.version, pair[0].python))
-        if self.request.version or len(refusals) == 1:
+        if self.request.version or self._preset(first.name).version or len(refusals) == 1:
             raise telling
         where = f"{self.place.platform.name} with Python {self.python.version}"
         raise telling.after(f"No release of {first.name} works for {where}.")
@@ -60,34 +66,57 @@ class Matcher:
                 chosen = self._add_best(chosen, self.catalog.projects[name])
         return list(chosen.values())
 
-    def _add_best(self, chosen: Chosen, project: Project) -> Chosen:
+    def _preset(self, name: str) -> Preset:
+        return self.presets.get(name, _NO_PRESET)
+
+    def _suits_preset(self, name: str, version: str) -> bool:
+        preset = self._preset(name)
+        return not preset.version or is_range(version) or means(preset.version, version)
+
+    def _add_best(self, chosen: Chosen, project: Project, within: str = "") -> Chosen:
         refusals = []
-        for release in self._candidates(project, chosen):
+        for release in self._candidates(project, chosen, within):
             try:
                 return self._add(chosen, project, release)
             except Refusal as refusal:
                 refusals.append(refusal)
         raise refusals[0]
 
-    def _candidates(self, project: Project, chosen: Chosen) -> list[Release]:
-        """The releases that go with what is settled, best first."""
-        settled = {need.project.name: need.version for build in chosen.values() for need in build.dependencies}
-        settled |= {name: build.release.version for name, build in chosen.items()}
-        settled |= {wheel.project: wheel.version for wheel in self.wheels}
-        releases = [
-            release
-            for release in project.releases
-            if all(settled.get(name, version) == version for name, version in release.needs.items())
-        ]
+    def _candidates(self, project: Project, chosen: Chosen, within: str = "") -> list[Release]:
+        """The releases in a range that go with what is settled, best first."""
+        known = named_releases(project, self._preset(project.name).version, self.request.override) or project.releases
+        known = [release for release in known if satisfies(release.version, within)]
+        if not known:
+            named = f"{project.name} {self._preset(project.name).version or ''}".rstrip()
+            raise Refusal(f"The catalog has no {named} in that range.", overridable=False)
+        settled = self._settled(chosen)
+        releases = [release for release in known if self._goes_with(release, settled)]
         if not releases:
-            needs = sorted(settled.keys() & {name for release in project.releases for name in release.needs})
-            others = " and ".join(f"{name} {settled[name]}" for name in needs)
+            fixed = {name: preset.version for name, preset in self.presets.items() if preset.version} | settled
+            needs = sorted(fixed.keys() & {name for release in known for name in release.needs})
+            others = " and ".join(f"{name} {fixed[name]}" for name in needs)
+            what = f"{project.name} {self._preset(project.name).version or ''}".rstrip()
             raise Refusal(
-                f"The catalog knows no {project.name} that goes with {others}.",
+                f"The catalog knows no {what} that goes with {others}.",
                 f"Build {project.name} by itself, with --version and --override.",
                 overridable=False,
             )
         return self.ranked(project, releases)
+
+    def _settled(self, chosen: Chosen) -> dict[str, str]:
+        """The versions that follow from these builds and the user's wheels, by project."""
+        dependencies = [need for build in chosen.values() for need in build.dependencies]
+        indirect = [pair for need in dependencies for pair in release_of(need.project, need.version).needs.items()]
+        settled = {name: needed for name, needed in indirect if not is_range(needed)}
+        settled |= {need.project.name: need.version for need in dependencies}
+        settled |= {name: build.release.version for name, build in chosen.items()}
+        return settled | {wheel.project: wheel.version for wheel in self.wheels}
+
+    def _goes_with(self, release: Release, settled: Mapping[str, str]) -> bool:
+        return all(
+            meets(settled[name], needed) if name in settled else self._suits_preset(name, needed)
+            for name, needed in release.needs.items()
+        )
 
     def ranked(self, project: Project, releases: list[Release]) -> list[Release]:
         """Those that are known to work first, and the newest first."""
@@ -97,33 +126,38 @@ class Matcher:
         draft = self._configure(project, release)
         ranges = [row.versions for row in project.preferences if row.versions and draft.holds(row.when)]
         return (not ranges or satisfies(release.version, ranges[-1])) and all(
-            self._preferred(other, release_of(other, version))
-            for name, version in release.needs.items()
-            for other in [self.catalog.projects[name]]
+            self._has_preferred(self.catalog.projects[name], needed) for name, needed in release.needs.items()
         )
+
+    def _has_preferred(self, project: Project, needed: str) -> bool:
+        if not is_range(needed):
+            return self._preferred(project, release_of(project, needed))
+        return any(self._preferred(project, each) for each in project.releases if meets(each.version, needed))
 
     def _add(self, chosen: Chosen, project: Project, release: Release) -> Chosen:
         """`chosen` with this release, after whatever must be built for it."""
         build = self._configure(project, release)
         notes = [*self.place.notes, *self._allow(list(objections(build)))]
         if all(release.version != known.version for known in project.releases):
-            notes.append(f"{project.name} {release.version} is not in the catalog: it is built like its neighbour.")
+            model = neighbour(project, release.version).version
+            notes.append(
+                f"{project.name} {release.version} is not in the catalog: using the settings of release {model}."
+            )
         needs: dict[str, str | None] = {
             name: None for on in sorted(build.options) for name in project.options[on].needs
         }
-        dependencies = []
         for name, version in (needs | release.needs).items():
             try:
                 chosen, dependency = self._depend(chosen, build, self.catalog.projects[name], version)
             except Refusal as refusal:
                 wanted = f"{project.name} {release.version} needs {name} {version or ''}".rstrip()
                 raise refusal.after(f"{wanted}.") from None
-            if version and dependency.version != version:
+            if version and not meets(dependency.version, version):
                 notes += self._allow(
                     [f"{project.name} {release.version} goes with {name} {version}, not {dependency.version}."]
                 )
-            dependencies.append(dependency)
-        build = replace(build, dependencies=tuple(dependencies), notes=tuple(notes), evidence=evidence(build))
+            build = replace(build, dependencies=(*build.dependencies, dependency))
+        build = replace(build, notes=tuple(notes), evidence=evidence(build))
         return chosen | {project.name: build}
 
     def _allow(self, reasons: list[str]) -> list[str]:
@@ -139,42 +173,43 @@ class Matcher:
             return chosen, Dependency(project, chosen[project.name].release.version, "build")
         if version is None:
             release = self._add_best(chosen, project)[project.name].release
-        else:
+        elif is_range(version):
+            release = self._best_within(chosen, user, project, version)
+        elif self._suits_preset(project.name, version):
             release = release_of(project, version)
+        else:
+            raise Refusal(f"The settings name {project.name} {self._preset(project.name).version}.", overridable=False)
         if project.name not in self.request.projects and (ready := self._ready(user, project, release)):
             return chosen, ready
         return self._add(chosen, project, release), Dependency(project, release.version, "build")
 
+    def _best_within(self, chosen: Chosen, user: Build, project: Project, within: str) -> Release:
+        """What the other builds have settled, else what is stored or prebuilt, else the best that can be built."""
+        chosen = chosen | {user.project.name: user}
+        settled = self._settled(chosen)
+        if project.name in settled:
+            return release_of(project, settled[project.name])
+        if project.name not in self.request.projects:
+            versions = {result.version for result in self.stored if result.project == project.name}
+            versions |= {release.version for release in project.releases}
+            fitting = [v for v in versions if satisfies(v, within) and self._suits_preset(project.name, v)]
+            releases = [each for v in fitting if self._goes_with(each := release_of(project, v), settled)]
+            ready = [(need, r) for r in self.ranked(project, releases) if (need := self._ready(user, project, r))]
+            if ready:
+                return min(ready, key=lambda pair: pair[0].origin != "stored")[1]
+        return self._add_best(chosen, project, within)[project.name].release
+
     def _ready(self, user: Build, project: Project, release: Release) -> Dependency | None:
         """A result in the output folder, or the platform's own, that saves a build."""
-        repacked = user.project.cut_from == project.name
-        asked = {name: on for name, on in self.request.options.items() if name in project.options}
-        if result := self._stored(project, release, asked, repacked):
-            return Dependency(project, release.version, "stored", UserFile(result.path, result.sha256))
-        prebuilt = self.place.platform.prebuilt.get(project.name)
-        if not prebuilt or repacked or any(asked.values()) or not satisfies(release.version, prebuilt.versions):
+        repacked = user.project.cut_from == project.name  # It must then be just what was asked for.
+        if repacked and self.request.source:
             return None
-        if prebuilt.packages:  # apt's serve only the distribution's own Python.
-            own = next(iter(self.place.platform.pythons), None)
-            return Dependency(project, release.version, "system") if self.python.version == own else None
-        return Dependency(project, release.version, "index") if satisfies(self.python.version, release.python) else None
-
-    def _stored(self, project: Project, release: Release, options: dict[str, bool], exact: bool) -> Stored | None:
-        """`exact` is for a result that is repacked: it must be just what was asked for."""
-        fitting = [
-            result
-            for result in self.stored
-            if (result.project, result.version) == (project.name, release.version)
-            and result.platform == self.place.platform.name
-            and result.python in (None, self.python.version)
-            and set(result.gpu_archs) >= set(self.place.gpu_archs)
-            and all((name in result.options) == on for name, on in options.items())
-        ]
-        if not fitting or (exact and self.request.source):
-            return None
-        label = self._configure(project, release).label
-        best = min(fitting, key=lambda result: (result.label != label, len(result.label), result.path))
-        return best if best.label == label or not exact else None
+        draft, preset = self._configure(project, release), self._preset(project.name)
+        asked = {name: on for name, on in {**preset.options, **self.request.options}.items() if name in project.options}
+        changed = bool(preset.switches or preset.patches)
+        if stored := stored_dependency(draft, self.stored, asked, same_changes=changed, exact=repacked):
+            return stored
+        return None if repacked or changed or any(asked.values()) else prebuilt_dependency(draft)
 
     def _configure(self, project: Project, release: Release) -> Build:
         key = (project.name, release.version)
@@ -201,6 +236,10 @@ class Matcher:
         request, place = self.request, self.place
         named = {name for asked in request.projects for name in (asked, self.catalog.projects[asked].cut_from)}
         own = project.name in named  # The user's changes are not meant for a mere dependency.
+        preset = self._preset(project.name)
+        options = {**preset.options, **request.options}
+        applied = {patch.sha256 for patch in preset.patches}
+        patches = [patch for patch in request.patches if own and patch.sha256 not in applied]
         build = Build(
             project=project,
             release=release,
@@ -211,9 +250,9 @@ class Matcher:
             compiler=compiler,
             sources=(),
             evidence="expected",
-            options=frozenset(name for name, o in project.options.items() if request.options.get(name, o.default)),
-            switches=dict(request.switches) if own else {},
-            patches=request.patches if own else (),
+            options=frozenset(name for name, o in project.options.items() if options.get(name, o.default)),
+            switches={**preset.switches, **(request.switches if own else {})},
+            patches=(*preset.patches, *patches),
             trial=request.trial,
         )
         if own and request.source and not project.cut_from:
@@ -227,6 +266,9 @@ def objections(build: Build) -> Iterator[str]:
     for conflict in build.project.conflicts:
         if build.holds(conflict.when):
             yield f"{what} cannot be built for {build.platform.name}: {conflict.reason}"
+    if not build.holds(build.release.when):
+        condition = " and ".join(f"{key} = {json.dumps(value)}" for key, value in build.release.when.given)
+        yield f"{what} cannot be built for {build.platform.name}: it is only for builds with {condition}."
     if not satisfies(build.python.version, build.release.python):
         yield f"{what} needs Python {build.release.python}, not {build.python.version}."
 

@@ -66,7 +66,7 @@ def choose_python(catalog: Catalog, platform: Platform, version: str) -> Python:
     if sources := catalog.pythons.sources.get(version):
         return Python(version, sources=tuple(sources), build_packages=tuple(catalog.pythons.build_packages))
     raise RequestError(
-        f"Python {version} cannot be provided on {platform.name}.",
+        f"Python {version} is not available on {platform.name}.",
         f"Choose from {', '.join(known_pythons(catalog, platform))}.",
     )
 
@@ -79,7 +79,7 @@ def python_version(text: str) -> str:
     """`3.9` from 3.9, 3.9.7 or python3.9: a wheel serves every patch release."""
     match = re.fullmatch(r"(?:python|py)?([0-9]\.[0-9]{1,2})(?:\.[0-9]+)?", text.strip().lower())
     if not match:
-        raise RequestError(f"{text!r} is no Python version.", "Write it as in --python=3.9, once for each.")
+        raise RequestError(f"{text!r} is not a valid Python version.", "Write it as in --python=3.9, once for each.")
     return match[1]
 
 

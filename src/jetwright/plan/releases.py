@@ -2,6 +2,7 @@
 
 from packaging.version import InvalidVersion, Version
 
+from jetwright.catalog.fields import is_range
 from jetwright.catalog.models import Project, Release
 from jetwright.catalog.projects import with_shared_sources
 from jetwright.errors import RequestError
@@ -13,17 +14,23 @@ def named_releases(project: Project, text: str | None, override: bool) -> list[R
     if not text:
         return []
     version = parse_version(text)
-    found = [
-        release
-        for release in reversed(project.releases)
-        if Version(release.version) == version or release.version.startswith(f"{version}.")
-    ]
+    found = [release for release in reversed(project.releases) if means(str(version), release.version)]
     if found:
         return found
     if not override:
         oldest, newest = project.releases[0].version, project.releases[-1].version
         raise Refusal(f"The catalog has no {project.name} {version}; its releases run from {oldest} to {newest}.")
     return [_guessed(project, f"{version}.0" if str(version).count(".") == 1 else str(version))]
+
+
+def means(named: str, version: str) -> bool:
+    """Whether a version that the user named covers this one."""
+    return Version(version) == Version(named) or version.startswith(f"{named}.")
+
+
+def neighbour(project: Project, version: str) -> Release:
+    """The release on which one that the catalog lacks is modelled: the one before it, else the first."""
+    return next((r for r in reversed(project.releases) if Version(r.version) < Version(version)), project.releases[0])
 
 
 def release_of(project: Project, version: str) -> Release:
@@ -35,19 +42,21 @@ def parse_version(text: str) -> Version:
     try:
         version = Version(text)
     except InvalidVersion:
-        raise RequestError(f"{text!r} is no version.", "Write it as in --version=1.11.0.") from None
+        raise RequestError(f"{text!r} is not a valid version.", "Write it as in --version=1.11.0.") from None
     if version.local:
         raise RequestError(f"Jetwright writes the label after the + of {text!r}.", f"Use --version={version.public}.")
     return version
 
 
 def _guessed(project: Project, text: str) -> Release:
-    """A release that the catalog lacks, modelled on the one before. What it needs is taken to move in step."""
+    """A release that the catalog lacks, modelled on the one before. Exact needs are taken to move in step."""
     version = Version(text)
-    model = next((r for r in reversed(project.releases) if Version(r.version) < version), project.releases[0])
+    model = neighbour(project, text)
     steps = version.minor - Version(model.version).minor
-    needs = {}
+    needs = dict(model.needs)
     for name, needed in model.needs.items():
+        if is_range(needed):
+            continue
         old = Version(needed)
         needs[name] = text if needed == model.version else f"{old.major}.{max(old.minor + steps, 0)}.{version.micro}"
     return with_shared_sources(project, Release(version=text, needs=needs))

@@ -11,6 +11,8 @@ from jetwright.plan.build import Build, Facts, Request, Stored
 from jetwright.plan.matching import Matcher
 from jetwright.plan.nearest import alternatives, as_command
 from jetwright.plan.place import Refusal, choose_place, choose_python, python_version
+from jetwright.plan.presets import ever_looser, read_presets
+from jetwright.plan.releases import means
 from jetwright.plan.wheels import UserWheel, read_wheel
 
 __all__ = ["choose_python", "resolve"]
@@ -22,7 +24,11 @@ def resolve(request: Request, catalog: Catalog, facts: Facts, stored: Sequence[S
     try:
         builds = _builds(request, catalog, facts, stored)
     except Refusal as refusal:
-        fixes = [refusal.fix or _nearest(request, catalog, facts, stored)]
+        presets = read_presets(request, catalog)
+        if (first := presets.get(request.projects[0])) and first.version:
+            request = replace(request, version=first.version)  # so that the nearest request may name another
+        fixes = [f"{preset.asks}." for preset in presets.values() if preset.version]
+        fixes.append(refusal.fix or _nearest(request, catalog, facts, stored))
         if refusal.overridable:
             fixes.append("To try it all the same, add --override.")
         raise RequestError(refusal.message, "\n".join(filter(None, fixes))) from None
@@ -57,12 +63,14 @@ def _builds(request: Request, catalog: Catalog, facts: Facts, stored: Sequence[S
     request = _without_given(request, wheels)
     asked = request.pythons or tuple(dict.fromkeys(wheel.python for wheel in wheels if wheel.python))
     asked = asked or tuple(map(python_version, catalog.settings.build.python))
+    presets = read_presets(request, catalog)
     sets: list[list[Build]] = []
     refusals: dict[str, Refusal] = {}
     for version in asked or place.platform.default_pythons:
         python = choose_python(catalog, place.platform, version)
         try:
-            sets.append(Matcher(request, catalog, place, python, _wheels_for(version, wheels), stored).builds())
+            given = _wheels_for(version, wheels)
+            sets.append(_flags_first(Matcher(request, catalog, place, python, given, stored, presets=presets)))
         except Refusal as refusal:
             refusals[version] = refusal
     if refusals and (asked or not sets):
@@ -75,6 +83,27 @@ def _builds(request: Request, catalog: Catalog, facts: Facts, stored: Sequence[S
             raise RequestError(f"Nothing in this request needs {wheel.file.path}.", "Leave it out.")
     left_out = [f"Python {version} is left out: {refusal.message}" for version, refusal in refusals.items()]
     return [_noting(builds[0], *left_out), *builds[1:]]
+
+
+def _flags_first(matcher: Matcher) -> list[Build]:
+    """The matcher's builds. A version in the settings gives way where --version or --wheel leads to another."""
+    if not (matcher.request.version or matcher.wheels):
+        return matcher.builds()
+    *stricter, loosest = ever_looser(matcher.presets)
+    for presets in stricter:
+        with contextlib.suppress(Refusal):
+            builds = replace(matcher, presets=presets).builds()
+            break
+    else:
+        builds = replace(matcher, presets=loosest).builds()
+    used = {build.project.name: build.release.version for build in builds}
+    used |= {need.project.name: need.version for build in builds for need in build.dependencies}
+    notes = [
+        f"{preset.asks}, but the flags lead to {name} {used[name]}."
+        for name, preset in matcher.presets.items()
+        if preset.version and name in used and not means(preset.version, used[name])
+    ]
+    return [_noting(builds[0], *notes), *builds[1:]]
 
 
 def _without_given(request: Request, wheels: Sequence[UserWheel]) -> Request:

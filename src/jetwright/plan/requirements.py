@@ -1,0 +1,32 @@
+"""How the pip requirements of several pins become one list."""
+
+from collections.abc import Iterable, Mapping
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+
+def layered(pins: Iterable[Iterable[str]]) -> tuple[str, ...]:
+    """A pin's lines for a package replace all earlier ones. Within a pin, there is one line for each marker."""
+    kept: dict[str, dict[str, str]] = {}
+    for lines in pins:
+        own: dict[str, dict[str, str]] = {}
+        for line in lines:
+            requirement = Requirement(line)
+            own.setdefault(canonicalize_name(requirement.name), {})[str(requirement.marker)] = line
+        kept |= own
+    return tuple(line for lines in kept.values() for line in lines.values())
+
+
+def narrowed(line: str, versions: Mapping[str, str]) -> str:
+    """The requirement at its package's version in `versions`, if it allows that one. Any other line stays as it is."""
+    try:
+        requirement = Requirement(line)
+    except ValueError:  # A recipe may also give pip a path or an option.
+        return line
+    version = versions.get(canonicalize_name(requirement.name))
+    if not version or requirement.url or not requirement.specifier.contains(version, prereleases=True):
+        return line
+    requirement.specifier = SpecifierSet(f"=={version}")
+    return str(requirement)
