@@ -92,3 +92,15 @@ def test_heavy_files_and_links_take_turns_where_memory_is_short(launcher, limit,
     both = [launcher.start(*launcher.flags("heavy")), launcher.start("-shared", "-xc++", "/dev/null", "-o", "a.so")]
     assert [(process.communicate()[1], process.returncode) for process in both] == [("", 0)] * 2
     assert (launcher.folder / "overlaps").exists() == overlap
+
+
+@pytest.mark.parametrize(("status", "compiled_here"), [(0, False), (1, True)])
+def test_what_a_helper_does_not_compile_is_compiled_here(tmp_path, status, compiled_here):
+    launcher = Launcher(tmp_path)
+    launcher.write("distcc", f'#!/bin/sh\necho "$*" >sent\nexit {status}').chmod(0o755)
+    launcher.env |= {"DISTCC_HOSTS": "helper", "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    launcher.write("a.cpp", "int a;")
+    process = launcher.start("-MMD", "-c", "a.cpp")
+    assert (process.communicate()[1], process.returncode) == ("", 0)
+    assert (tmp_path / "sent").read_text() == "./watched-g++ -MD -c a.cpp\n"
+    assert (tmp_path / "a.o").exists() == compiled_here

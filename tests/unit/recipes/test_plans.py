@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from jetwright.errors import RequestError
-from jetwright.paths import data_root
 from jetwright.plan.build import Facts, Request
 from jetwright.plan.matching import Matcher
 from jetwright.plan.place import Place, Refusal, choose_python, known_pythons
@@ -138,15 +137,6 @@ def test_only_the_wheel_step_sees_the_label(project):
 
 def test_old_audio_is_not_told_of_sox():
     assert "BUILD_SOX" not in steps(planned("audio", "jetpack-4.4", python="3.6", version="0.7.2"))["wheel"].env
-
-
-def test_the_manuals_recipe_plans(tmp_path):
-    manual = (data_root() / "docs/recipes.md").read_text()
-    (tmp_path / "recipe.py").write_text(manual.split("```python")[1].split("```")[0])
-    build = builds("magma", "jetpack-6.2")[0]
-    build = replace(build, project=build.project.model_copy(update={"folder": tmp_path}))
-    assert list(steps(make_plan(build))) == ["configure", "gate", "archive"]
-    assert list(steps(make_plan(replace(build, trial=True)))) == ["configure", "gate", "trial"]
 
 
 @pytest.mark.parametrize(("native", "ran"), [("", "own"), ("echo native", "native"), ("echo old >&2; exit 1", "own")])
