@@ -2,13 +2,11 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from jetwright.toolchain import setup
+from jetwright.toolchain.setup import launcher_script
 
-LAUNCH = Path(setup.__file__).with_name("launch.sh")
 # Notes each call, and whether another is under way, before it is the compiler.
 WATCHED = """#!/bin/bash
 mkdir running 2>/dev/null || echo "$*" >>overlaps
@@ -26,6 +24,7 @@ class Launcher:
         self.folder = folder
         self.env = {"TMPDIR": str(folder), "JOBS": "2", "JETWRIGHT_LOCAL_JOBS": "2", "JETWRIGHT_HEAVY_JOBS": "2"}
         self.env["JETWRIGHT_PRECOMPILED"] = "*.cpp large.h\n*.cpp small.h"
+        self.write("jetwright-launch", launcher_script()).chmod(0o755)
         self.write("watched-g++", WATCHED).chmod(0o755)
         self.write("small.h", "#pragma once\n#ifndef STEP\n#define STEP 1\n#endif\ninline int step() { return STEP; }")
         self.write("large.h", '#pragma once\n#include "small.h"\nint start();\nstatic int started = start();')
@@ -35,7 +34,7 @@ class Launcher:
         return self.folder / name
 
     def start(self, *arguments):
-        argv = ["bash", LAUNCH, "./watched-g++", *arguments]
+        argv = ["./jetwright-launch", "./watched-g++", *arguments]
         return subprocess.Popen(argv, cwd=self.folder, env=os.environ | self.env, stderr=subprocess.PIPE, text=True)
 
     def flags(self, name):
@@ -93,3 +92,15 @@ def test_heavy_files_and_links_take_turns_where_memory_is_short(launcher, limit,
     both = [launcher.start(*launcher.flags("heavy")), launcher.start("-shared", "-xc++", "/dev/null", "-o", "a.so")]
     assert [(process.communicate()[1], process.returncode) for process in both] == [("", 0)] * 2
     assert (launcher.folder / "overlaps").exists() == overlap
+
+
+@pytest.mark.parametrize(("status", "compiled_here"), [(0, False), (1, True)])
+def test_what_a_helper_does_not_compile_is_compiled_here(tmp_path, status, compiled_here):
+    launcher = Launcher(tmp_path)
+    launcher.write("distcc", f'#!/bin/sh\necho "$*" >sent\nexit {status}').chmod(0o755)
+    launcher.env |= {"DISTCC_HOSTS": "helper", "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    launcher.write("a.cpp", "int a;")
+    process = launcher.start("-MMD", "-c", "a.cpp")
+    assert (process.communicate()[1], process.returncode) == ("", 0)
+    assert (tmp_path / "sent").read_text() == "./watched-g++ -MD -c a.cpp\n"
+    assert (tmp_path / "a.o").exists() == compiled_here
