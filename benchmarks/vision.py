@@ -18,7 +18,6 @@ from jetwright.network import Network
 from jetwright.plan.build import Facts, Request
 from jetwright.plan.plan import make_plan
 from jetwright.plan.resolve import resolve
-from jetwright.plan.steps import beside
 from jetwright.report import Reporter
 from jetwright.sources.fetch import fetch
 from jetwright.targets.base import Needs
@@ -51,7 +50,7 @@ def tuned_compiler():
     folder = bench.folder / "x86-tuning"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    (folder / "launch").write_text(beside(setup.__file__, "launch.sh"))
+    (folder / "launch").write_text(setup.launcher_script())
     (folder / "g++-12").write_text('#!/bin/sh\nexec bash "$TMPDIR/launch" /usr/bin/g++-12 "$@"\n')
     (folder / "g++-12").chmod(0o755)
     env = setup.tuning_environment(plan, setup.Tuning(catalog.settings.cache, True, int(JOBS), int(JOBS)))

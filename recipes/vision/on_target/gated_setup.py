@@ -17,7 +17,6 @@ from typing import Any, Callable, Dict, List
 import setuptools
 
 WORK = Path(os.environ["WORK"])
-EARLIEST_ZIP_DATE = "315532800"
 # An old setup.py reads no switch for these features: it builds each as soon as it finds one of these files.
 SOUGHT = {"png": ["libpng-config", "pngfix"], "jpeg": ["jpeglib.h"], "video": ["ffmpeg"]}
 LIBRARIES = {"png": "the development files of libpng 1.6 or newer"}
@@ -107,7 +106,6 @@ def main(goal: str, *pairs: str) -> None:
     # setup.py packs whatever lies in these folders, an earlier build's files included.
     for folder in [WORK / "out", *Path("build").glob("lib.*"), *Path("build").glob("bdist.*")]:
         shutil.rmtree(str(folder), ignore_errors=True)
-    os.environ["SOURCE_DATE_EPOCH"] = EARLIEST_ZIP_DATE  # The same inputs then give the same bytes.
     sys.argv = ["setup.py", "bdist_wheel", "--dist-dir", str(WORK / "out")]
     runpy.run_path("setup.py", run_name="__main__")
 

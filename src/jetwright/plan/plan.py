@@ -82,7 +82,7 @@ def make_plan(
         *(source.packages if source else ()),
         *(name for each in prebuilt for name in each.packages),
     }
-    asked = [*build.requirements, *work.requirements, *pins]
+    asked = [*build.requirements, *build.constrained(work.requirements), *pins]
     first = _first_steps(build, asked, locked)
     names = {step.name for step in first}
     steps = [
@@ -95,7 +95,12 @@ def make_plan(
         for step in work.steps
     ]
     _check_order(build, [*first, *steps])
-    requirements = [*build.runtime_requirements, *work.runtime_requirements, *pins, *inherited_requirements]
+    requirements = [
+        *build.runtime_requirements,
+        *build.constrained(work.runtime_requirements),
+        *pins,
+        *inherited_requirements,
+    ]
     return Plan(
         build,
         work,

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from jetwright.catalog.fields import meets
 from jetwright.verify.audit.checks.context import Context, pythons
 from jetwright.verify.audit.contents import Contents
 from jetwright.verify.audit.findings import Finding, error, some
@@ -34,7 +35,7 @@ def check(contents: Contents, context: Context) -> Iterator[Finding]:
         given = some(map(str, versions))
         if not allowed:
             yield error("together", f"It requires {some(map(str, required))}, but the {name} given is {given}.")
-        elif partner and all(version.base_version != partner for version in allowed):
+        elif partner and not any(meets(version.base_version, partner) for version in allowed):
             yield error("together", f"It goes with {name} {partner}, but the {name} given is {given}.")
 
 

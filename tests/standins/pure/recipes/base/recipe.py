@@ -1,6 +1,6 @@
 """A pure-Python project that behaves as an sdist does: it knows nothing of labels, and leaves out/ as it finds it."""
 
-from jetwright.plan.steps import Step, Work
+from jetwright.recipe import Step, Work
 
 
 def recipe(build):

@@ -1,7 +1,6 @@
 """A small CUDA library, built by CMake as torch is. It names no run-time package."""
 
-from jetwright.plan.cmake import archive_name
-from jetwright.plan.steps import Step, Work
+from jetwright.recipe import Step, Work, archive_name
 
 CONFIGURE = 'cmake -G Ninja -DCMAKE_BUILD_TYPE=Release "-DCMAKE_CUDA_ARCHITECTURES=$GPUS" ..\n'
 PACK = """rm -rf squares "$WORK/out" && mkdir "$WORK/out"
