@@ -58,7 +58,7 @@ def _cached(ccache: Ccache, machine: str, network: Network, reporter: Reporter) 
         raise Unavailable("\n".join(reasons) or f"  configs/tools.toml has none for {machine}.")
 
     slot = Slot("ccache", machine, [source.model_dump() for source in sources])
-    slot.fill(make)
+    slot.fill(make, checked=True)
     return slot.path / _ARCHIVE
 
 

@@ -1,12 +1,17 @@
 """Anchored edits and the user's patches. Both write new files, so they are safe on a tree of hard links."""
 
+import functools
+import os
 import re
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from jetwright.catalog.models import Edit
 from jetwright.errors import BuildError, RequestError
 from jetwright.files import replacing
 from jetwright.process import call
+from jetwright.sources.patches import read_patch, strip_level
 
 
 def apply_edit(tree: Path, edit: Edit) -> bool:
@@ -31,11 +36,21 @@ def apply_edit(tree: Path, edit: Edit) -> bool:
 
 
 def apply_patch(tree: Path, patch: Path) -> None:
-    # The ceiling keeps git from taking the tree for a part of some repository around it.
-    env = {"GIT_CEILING_DIRECTORIES": str(tree.parent)}
-    try:
-        call(["git", "apply", "--whitespace=nowarn", "--", patch], cwd=tree, env=env, error=RequestError)
-    except RequestError as error:
-        raise RequestError(
-            f"The patch {patch} does not apply. {error.message}", "Make it with `git diff` at the top of the source."
-        ) from None
+    text = read_patch(patch)
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(text)
+        file.flush()
+        apply = ["git", "apply", "--whitespace=nowarn", f"-p{strip_level(patch, text, tree)}", file.name]
+        # Without a repository, git cannot take the tree for a part of one around it.
+        run = functools.partial(call, cwd=tree, env={"GIT_DIR": os.devnull}, error=RequestError)
+        try:
+            run(apply)
+        except RequestError as error:
+            fix = "Make it with `git diff` at the top of the source."
+            if re.search(rb"(?m)^\+\+\+ .*\r$", text):
+                fix = "It has Windows line endings (CRLF). Convert it with dos2unix, or use `git diff --output=FILE`."
+            else:
+                with suppress(RequestError):
+                    run([*apply, "--check", "--ignore-whitespace"])
+                    fix = f"It differs from the source only in spaces or line endings (CRLF). {fix}"
+            raise RequestError(f"The patch {patch} does not apply. {error.message}", fix) from None

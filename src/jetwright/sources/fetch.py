@@ -1,7 +1,7 @@
 """The first of a release's sources that can be had."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from jetwright.catalog.models import (
@@ -20,6 +20,8 @@ from jetwright.report import Reporter
 from jetwright.sources import git
 from jetwright.sources.archive import download, unpack
 from jetwright.sources.debian import fetch_package
+from jetwright.sources.gaps import check_gaps
+from jetwright.sources.snapshots import Snapshots
 from jetwright.sources.submodules import fetch_tags
 from jetwright.sources.tree import Slot, Tree, Unavailable
 
@@ -62,7 +64,8 @@ def fetch(
     """One that is in the cache goes first, so that a build keeps its source when the network changes."""
 
     def cached(source: Source) -> bool:
-        return _slot(source, keep_git, submodules).filled() or _slot(source, keep_git).filled()
+        slot = _slot(source, keep_git, submodules)
+        return slot.filled() or Snapshots(slot).exist() or _slot(source, keep_git).filled()
 
     reasons = []
     for source in sorted(sources, key=lambda each: not cached(each)):
@@ -85,22 +88,25 @@ def fetch_tree(
     again: bool = False,
     submodules: Sequence[Submodule] = (),
 ) -> Tree:
-    again = again or isinstance(source, LocalSource)
+    """`again` is for a source that the user named. Like a local one, it may have changed since it was last fetched."""
+    moving = again or isinstance(source, LocalSource)
     slot, plain = _slot(source, keep_git, submodules), _slot(source, keep_git)
     skip = [row.path for row in submodules if row.skip]
 
     def make(folder: Path) -> dict[str, str]:
         tree = folder / "tree"
-        if plain.filled() and not again:  # It was fetched before there were rules for its submodules.
-            revision = plain.fill(make)["revision"]
+        if plain.path != slot.path and plain.filled() and not moving:  # It was fetched before there were such rules.
+            revision = fetch_tree(source, keep_git, network, reporter).revision
             shutil.copytree(plain.path / "tree", tree, symlinks=True)
         else:
             revision = _get(source, tree, keep_git, skip, network, reporter)
         git.drop_submodules(tree, skip)
         fetch_tags(tree, submodules, network, reporter, must=not isinstance(source, LocalSource))
+        if again:
+            check_gaps(tree, source, reporter)
         return {"revision": revision}
 
-    return Tree(slot.path / "tree", describe(source), slot.fill(make, again)["revision"])
+    return _keep(slot, make, "tree", source, moving)
 
 
 def fetch_file(source: ArchiveSource | LocalSource, network: Network, reporter: Reporter) -> Tree:
@@ -114,8 +120,15 @@ def fetch_file(source: ArchiveSource | LocalSource, network: Network, reporter: 
             raise Unavailable(f"{source.path} is not a file.")
         return {"revision": sha256_file(Path(shutil.copy(source.path, folder / "file")))}
 
-    slot = Slot("file", _identity(source))
-    return Tree(slot.path / "file", describe(source), slot.fill(make, isinstance(source, LocalSource))["revision"])
+    return _keep(Slot("file", _identity(source)), make, "file", source, isinstance(source, LocalSource))
+
+
+def _keep(slot: Slot, make: Callable[[Path], dict[str, str]], name: str, source: Source, moving: bool) -> Tree:
+    """Puts into the cache what `make` makes under `name`. No later command changes it there."""
+    if moving:
+        path, digest, record = Snapshots(slot).take(make, name)
+        return Tree(path, describe(source), record["revision"], digest)
+    return Tree(slot.path / name, describe(source), slot.fill(make, checked=True, keys=["revision"])["revision"])
 
 
 def _identity(source: Source) -> dict[str, object]:

@@ -82,10 +82,19 @@ def head(folder: Path) -> str:
     return (answer(["git", "-C", folder, "rev-parse", "HEAD"]) or "").strip() if (folder / ".git").exists() else ""
 
 
+def _has_tracked_files(folder: Path) -> bool:
+    """In the folder of a submodule that was never fetched, git lists that folder itself."""
+    return answer(["git", "-C", folder, "ls-files"]) not in (None, "", "./\n")
+
+
 def copy_checkout(folder: Path, tree: Path, keep_git: bool) -> None:
     """Copies the files as they are now, committed or not, but for those that git ignores."""
-    if keep_git or not (folder / ".git").exists():
-        shutil.copytree(folder, tree, symlinks=True, ignore=None if keep_git else shutil.ignore_patterns(".git"))
+    is_top = (folder / ".git").exists()
+    # A folder of which git tracks nothing, such as an unpacked archive, is no part of a repository around it.
+    by_git = not keep_git if is_top else _has_tracked_files(folder)
+    if not by_git:
+        ignore = None if keep_git else shutil.ignore_patterns(".git")
+        shutil.copytree(folder, tree, symlinks=True, ignore=ignore, dirs_exist_ok=True)
         return
     tree.mkdir(parents=True, exist_ok=True)
     listing = ["git", "-C", str(folder), "ls-files", "-z", "--cached", "--others", "--exclude-standard"]

@@ -1,10 +1,8 @@
 """An edited tree as the two files that the step "source" reads: an archive, and a listing of its entries."""
 
-import hashlib
 import os
 import shutil
-import tarfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +12,10 @@ from jetwright.files import sha256_file
 from jetwright.plan.build import UserFile
 from jetwright.plan.plan import SOURCE_LISTING, SOURCE_TAR
 from jetwright.sources.edits import apply_edit, apply_patch
+from jetwright.sources.listing import digest_of, listing, write_tar
 from jetwright.sources.tree import Slot, Tree, remove
+
+_WAY = 2  # of patching and packing: what was packed another way is not taken from the cache
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Addition:
 
 
 def content_digest(tree: Tree) -> str:
-    return hashlib.sha256(_listing(tree.path)).hexdigest()
+    return tree.digest or digest_of(tree.path)
 
 
 def pack(
@@ -52,17 +53,15 @@ def pack(
         for patch in patches:
             apply_patch(copy, Path(patch.path))
         made = [edit.name for edit in edits if apply_edit(copy, edit)]
-        (folder / SOURCE_LISTING).write_bytes(_listing(copy))
-        with tarfile.open(folder / SOURCE_TAR, "w", format=tarfile.GNU_FORMAT) as archive:
-            for path in _entries(copy):
-                archive.add(path, str(path.relative_to(copy)), recursive=False, filter=_anonymous)
+        (folder / SOURCE_LISTING).write_bytes(listing(copy))
+        write_tar(copy, folder / SOURCE_TAR)
         shutil.rmtree(copy)
         return {"edits": "\n".join(made)}
 
     changes = [edit.model_dump() for edit in edits], [patch.sha256 for patch in patches]
     added = [(str(each.path), each.destination, each.digest) for each in additions]
-    slot = Slot("packed", tree.path.parent.name, tree.revision, digest, changes, *added)
-    record = slot.fill(make)
+    slot = Slot("packed", _WAY, tree.path.parent.name, tree.revision, digest, changes, *added)
+    record = slot.fill(make, checked=True, keys=["edits"])
     inputs = {name: slot.path / name for name in (SOURCE_TAR, SOURCE_LISTING)}
     return Packed(inputs, sha256_file(inputs[SOURCE_LISTING]), tuple(record["edits"].splitlines()))
 
@@ -88,30 +87,3 @@ def _link(original: str, copy: str) -> None:
         os.link(original, copy)
     except OSError:
         shutil.copy(original, copy)
-
-
-def _entries(tree: Path) -> Iterator[Path]:
-    for folder, folders, files in os.walk(tree):
-        folders.sort()
-        yield from (Path(folder, name) for name in sorted([*folders, *files]))
-
-
-def _listing(tree: Path) -> bytes:
-    lines = []
-    for path in _entries(tree):
-        name = str(path.relative_to(tree))
-        if "\n" in name:
-            raise RequestError(f"The source has a line break in a file's name: {name!r}.", "Rename it.")
-        if path.is_symlink():
-            mark = hashlib.sha256(os.fsencode(path.readlink())).hexdigest()[:32] + "l"
-        else:
-            mark = "d" if path.is_dir() else sha256_file(path)[:32] + ("x" if path.stat().st_mode & 0o100 else "-")
-        lines.append(os.fsencode(f"{mark}\t{name}"))
-    return b"".join(line + b"\n" for line in sorted(lines))
-
-
-def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    entry.uid = entry.gid = entry.mtime = 0
-    entry.uname = entry.gname = ""
-    entry.mode = 0o755 if entry.mode & 0o100 else 0o644
-    return entry

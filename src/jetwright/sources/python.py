@@ -39,7 +39,7 @@ def python_inputs(python: Python, platform: Platform, settings: Settings, report
         )
 
     slot = Slot("python", platform.arch, platform.glibc, [source.model_dump() for source in python.sources])
-    slot.fill(make)
+    slot.fill(make, checked=True)
     return {INTERPRETER: slot.path / INTERPRETER}
 
 
