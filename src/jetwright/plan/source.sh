@@ -1,22 +1,40 @@
 # shellcheck shell=bash
 # Makes src/ hold the tree of source.tar. Unchanged files keep their times, and what the build made is left alone.
-# A listing has a line for each entry, sorted: HASH-AND-MODE <tab> PATH.
+# A listing has a line for each entry, sorted: HASH-AND-MODE <tab> PATH. A folder has "d" in place of the hash.
 export LC_ALL=C
-new=$INPUTS/source.listing old=$WORK/source.listing
-touch "$old"
-comm -23 <(cut -f 2- "$old" | sort) <(cut -f 2- "$new" | sort) | sort -r | while IFS= read -r path; do
-    rm -df -- "$path" 2>/dev/null || [ -d "$path" ]
-done
+new=$INPUTS/source.listing old=$WORK/source.listing unfinished=$WORK/source.unfinished lists=$TMPDIR/lists
+mkdir -p "$lists"
+touch "$old" "$unfinished"
+
+paths() { cut -f 2- | sort; }
+each() { xargs -rd '\n' "$@" --; }
+
+{ grep -a $'^d\t' "$new" || true; } | paths >"$lists/folders"
+{ grep -av $'^d\t' "$new" || true; } | paths >"$lists/files"
+# find follows no symbolic link, so nothing is deleted through one.
+find . -mindepth 1 -type d -printf '%P\n' | sort >"$lists/folders-here"
+find . ! -type d -printf '%P\n' | sort >"$lists/files-here"
+
+# What has changed, is gone, is missing here, or was being written when an earlier run ended.
 {
-    comm -13 "$old" "$new" | cut -f 2-
-    cut -f 2- "$new" | while IFS= read -r path; do [ -e "$path" ] || [ -L "$path" ] || printf '%s\n' "$path"; done
-} | sort -u | tr '\n' '\0' >"$TMPDIR/wanted"
-# Until it is all there, only what both listings share is vouched for.
-comm -12 "$old" "$new" >"$TMPDIR/shared"
-mv "$TMPDIR/shared" "$old"
-if [ -s "$TMPDIR/wanted" ]; then
-    tar -xmf "$INPUTS/source.tar" --no-same-owner --no-recursion --no-unquote --null -T "$TMPDIR/wanted"
-fi
-echo "$(tr -cd '\0' <"$TMPDIR/wanted" | wc -c) of $(wc -l <"$new") entries written."
-sync -f . || sync
+    sort "$old" | comm -23 - "$new" | paths
+    sort "$old" | comm -13 - "$new" | paths
+    comm -23 "$lists/folders" "$lists/folders-here"
+    comm -23 "$lists/files" "$lists/files-here"
+    cat "$unfinished"
+} | sort -u >"$lists/stale"
+sync "$lists/stale"
+mv "$lists/stale" "$unfinished"
+
+comm -12 "$unfinished" "$lists/files-here" | each rm -f
+comm -12 "$unfinished" "$lists/folders-here" | comm -23 - "$lists/folders" | sort -r |
+    each rmdir --ignore-fail-on-non-empty
+comm -12 "$lists/files" "$lists/folders-here" | each rm -rf
+
+# tar writes what is now missing. Given a list of names, it would search the whole list for each entry.
+wanted=$(sort -m "$lists/folders" "$lists/files" | comm -12 - "$unfinished" | wc -l)
+[ "$wanted" -eq 0 ] || tar -xmf "$INPUTS/source.tar" --no-same-owner --skip-old-files
+echo "$wanted of $(wc -l <"$new") entries written."
 cp "$new" "$old"
+sync -f . || sync
+rm "$unfinished"
