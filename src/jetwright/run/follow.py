@@ -49,7 +49,7 @@ class _Follower:
             pause = 0.05 if fresh else min(pause * 1.3, _LONGEST_PAUSE)
             time.sleep(max(pause, rest))
             if time.monotonic() - checked > _LIVENESS_SECONDS:
-                alive, checked = self._workspace.running(), time.monotonic()
+                alive, checked = state.supervised(self._workspace), time.monotonic()
 
     def _drain(self) -> None:
         while self._step:
@@ -63,6 +63,8 @@ class _Follower:
                 return
 
     def _report(self, event: Event) -> None:
+        if event.step not in self._order:  # The line is damaged.
+            return
         title = f"[{self._order.index(event.step) + 1}/{len(self._order)}] {event.step}"
         if event.kind == "start":
             self._step, self._offset = event.step, 0
@@ -71,6 +73,11 @@ class _Follower:
             self._reporter.info(title)
         elif event.kind == "skip":
             self._reporter.info(f"{title}: up to date")
+        elif event.kind == "clock":
+            self._reporter.warn(
+                "The target's clock has gone back, so the dates of built files cannot be trusted. "
+                "They are made again, from the compiler cache where it has them."
+            )
         elif event.kind == "retry":
             self._reporter.warn(f"A compiler was killed, most likely for memory. Going on with {event.detail} job(s).")
         elif event.kind == "done":

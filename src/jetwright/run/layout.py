@@ -11,6 +11,7 @@ from jetwright.files import fingerprint
 from jetwright.plan.steps import Expand, Step, beside
 
 FORMAT = "1"  # of a work folder's state/ and logs/
+_SCRIPTS = ("supervisor.sh", "session.sh", "dates.sh", "source_changes.sh", "enter.sh")
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,7 @@ def step_hash(step: Step, identity: str, inputs: Mapping[str, str]) -> str:
 def plan_files(job: Job, hashes: Mapping[str, str]) -> dict[str, bytes]:
     """The folder plan/. `hashes` has each step's."""
     files = {
-        "supervisor.sh": beside(__file__, "supervisor.sh"),
-        "enter.sh": beside(__file__, "enter.sh"),
+        **{name: beside(__file__, name) for name in _SCRIPTS},
         "order": "".join(f"{step.name}\n" for step in job.steps),
         "run.sh": exports(job.env) + f"JOBS={job.jobs}\nTIME_LIMIT={job.time_limit}\n",
         "id": fingerprint(list(hashes.items())),

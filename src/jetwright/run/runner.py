@@ -56,6 +56,9 @@ def start(workspace: Workspace, system: System, job: Job, reporter: Reporter, fr
             f"Another run is going on in {workspace.location}.",
             f"Wait for it with `attach --name={workspace.name}`, or end it with `stop --name={workspace.name}`.",
         )
+    if workspace.running() and not state.supervised(workspace):
+        reporter.info(f"Stopping a step that a killed run left behind in {workspace.location}.")
+        workspace.stop()
     if fresh:
         workspace.remove()
     _check_format(workspace)
@@ -83,7 +86,7 @@ def wait(workspace: Workspace, reporter: Reporter) -> dict[str, float]:
 def _busy(workspace: Workspace) -> bool:
     """Whether a run is going on. One that has written its last event is given a moment to go."""
     for _ in range(100):
-        if not workspace.running():
+        if not state.supervised(workspace):
             return False
         if not any(event.final for event in state.events(workspace)):
             break
@@ -92,8 +95,8 @@ def _busy(workspace: Workspace) -> bool:
 
 
 def _check_format(workspace: Workspace) -> None:
-    found = workspace.read("state/format").decode(errors="replace").strip("\0")
-    if found not in {"", FORMAT}:
+    found = workspace.read("state/format").decode(errors="replace").strip("\0\n")
+    if found.isdecimal() and found != FORMAT:  # One that is no number is damaged, and is written again.
         raise TargetError(f"A newer Jetwright made {workspace.location}.", "Upgrade, or start anew with --fresh.")
 
 

@@ -1,8 +1,13 @@
 """What the supervisor has written in a work folder."""
 
 import json
+import re
 from dataclasses import asdict, dataclass
+from typing import Protocol, runtime_checkable
 
+from pydantic import TypeAdapter, ValidationError
+
+from jetwright.errors import TargetError
 from jetwright.targets.base import System, Workspace
 
 
@@ -22,11 +27,12 @@ def events(workspace: Workspace) -> list[Event]:
     """Those of the latest run. A line cut short is left out."""
     lines = workspace.read("state/events").decode(errors="replace").split("\n")[:-1]
     rows = [line.split(" ", 3) for line in lines]
-    return [Event(int(row[0]), *row[1:]) for row in rows if len(row) >= 3 and row[0].isdecimal()]
+    return [Event(int(row[0]), *row[1:]) for row in rows if len(row) >= 3 and re.fullmatch("[0-9]{1,18}", row[0])]
 
 
 def order(workspace: Workspace) -> list[str]:
-    return workspace.read("plan/order").decode().split()
+    """The names of the steps. A line that is damaged is left out."""
+    return re.findall(r"(?m)^[\w-]+$", workspace.read("plan/order").decode(errors="replace"))
 
 
 def stamped_hash(workspace: Workspace, step: str) -> str:
@@ -45,7 +51,24 @@ def system_record(system: System) -> bytes:
 
 def recorded_system(workspace: Workspace) -> System | None:
     record = workspace.read("state/system.json")
-    return System(**json.loads(record)) if record else None
+    try:
+        return TypeAdapter(System).validate_json(record) if record else None
+    except ValidationError:
+        raise TargetError(
+            f"{workspace.location}/state/system.json is damaged.", "Run its build command, which writes it again."
+        ) from None
+
+
+@runtime_checkable
+class _Host(Protocol):
+    """A work folder whose step can outlive its supervisor. In a container, all processes end with the first."""
+
+    def supervised(self) -> bool: ...
+
+
+def supervised(workspace: Workspace) -> bool:
+    """Whether the supervisor lives. `running()` is also true of a step that it has left behind."""
+    return workspace.supervised() if isinstance(workspace, _Host) else workspace.running()
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,11 @@
 #   plan/STEP/meta.sh   HASH, AFTER, OUTPUTS       plan/STEP/     env.sh, script.sh, files/
 #   state/stamps/STEP   "HASH KEY DIGEST": the step's own hash; that and its inputs' digests; its outputs' digest
 #   state/times/STEP    "KEY MILLISECONDS", summed over attempts
-#   state/events        "SECONDS KIND STEP DETAIL" lines for the client: skip, start, retry, done, failed, end
+#   state/events        "SECONDS KIND STEP DETAIL" lines for the client: skip, start, clock, retry, done, failed, end
+#   state/session       the running step's session, by which it is found if the supervisor is killed
 #   logs/STEP.log
+#
+# dates.sh and source_changes.sh name the files that they keep in state/.
 set -uo pipefail
 cd "$WORK" || exit 1
 mkdir -p state/{stamps,times} logs
@@ -18,29 +21,28 @@ exec >>logs/supervisor.log 2>&1
 readonly SYNC_SECONDS=60
 readonly KILLED='Killed signal terminated program|internal compiler error: Killed|died due to signal 9|unable to execute command: Killed|terminated with signal 9|virtual memory exhausted|out of memory allocating|[0-9] Killed  |^Killed$|code=137'
 TIME_LIMIT=0
-# shellcheck source=/dev/null
-. plan/run.sh
+for part in run session dates source_changes; do
+    # shellcheck source=/dev/null
+    . "plan/$part.sh"
+done
 declare -A digests
-child='' stopped=''
+stopped='' redated=''
+since_source=() # the step "source" and those after it that are done
 
-milliseconds() { date +%s%3N; }
-event() { echo "$(date +%s) $*" >>state/events; }
-
-# All that is older than state/synced has reached the disk.
-checkpoint() { touch state/syncing && { sync -f . || sync; } && mv -f state/syncing state/synced; }
-
-# ninja and make trust a file that a power cut or a full disk left short. ccache gives back those that were whole.
-drop_unsynced() {
-    [ -e state/synced ] || return 0
-    find . \( -path ./state -o -path ./logs -o -path ./plan -o -path ./inputs -o -path ./venv \) -prune -o \
-        -type f -newer state/synced \( -empty -o -regex '.*\.\([oadhc]\|so[.0-9]*\|cc\|cpp\|cu\|inc\)' \) \
-        -exec rm -f {} +
+# Since the machine started. Unlike the time of day, nobody sets it.
+milliseconds() {
+    local up
+    read -r up _ </proc/uptime
+    echo $((10#${up/./} * 10))
 }
 
-# Fails if an output is missing. A step without outputs stands for its key.
+event() { echo "$(date +%s) $*" >>state/events; }
+
+# digest STEP KEY. Fails if an output is missing. A step without outputs stands for its key.
 digest() {
     local pattern files=()
-    [ ${#OUTPUTS[@]} -gt 0 ] || { echo "$1" && return; }
+    [ ${#OUTPUTS[@]} -gt 0 ] || { echo "$2" && return; }
+    mapfile -t files < <(change_records "$1")
     for pattern in "${OUTPUTS[@]}"; do
         compgen -G "$pattern" >/dev/null || return 1
         mapfile -t -O ${#files[@]} files < <(compgen -G "$pattern" | sort)
@@ -48,38 +50,16 @@ digest() {
     find "${files[@]}" -type f -print0 | sort -z | xargs -0r sha256sum | sha256sum | cut -c 1-64
 }
 
-# SIGTERM first, so that ninja and make can delete what they were writing.
-end_step() {
-    local tries=0
-    [ -n "$child" ] || return 0
-    pkill_session TERM
-    while pkill_session 0 && [ $((tries += 1)) -le 50 ]; do sleep 0.2; done
-    pkill_session KILL
-}
-
-# Signals every process of the step: ninja gives each command a process group, but they share the step's session.
-pkill_session() {
-    local stat fields found=1
-    for stat in /proc/[0-9]*/stat; do
-        read -r fields 2>/dev/null <"$stat" || continue
-        read -ra fields <<<"${fields##*) }"
-        if [ "${fields[3]:-}" = "$child" ] && [ "${fields[0]}" != Z ]; then
-            stat=${stat#/proc/}
-            kill "-$1" "${stat%/stat}" 2>/dev/null && found=0
-        fi
-    done
-    return $found
-}
-
 # Runs beside a step: syncs now and then, and ends the run when its time is up.
 watch() {
-    local synced=$SECONDS
+    local now synced=$4
     while sleep 2 && kill -0 $$; do
-        if [ "$TIME_LIMIT" -gt 0 ] && [ $SECONDS -ge "$TIME_LIMIT" ]; then kill -USR1 $$ && return; fi
-        if [ $((SECONDS - synced)) -ge $SYNC_SECONDS ]; then
+        now=$(milliseconds)
+        if [ "$TIME_LIMIT" -gt 0 ] && [ $((now - began)) -ge $((TIME_LIMIT * 1000)) ]; then kill -USR1 $$ && return; fi
+        if [ $((now - synced)) -ge $((SYNC_SECONDS * 1000)) ]; then
             checkpoint
             record_time "$@"
-            synced=$SECONDS
+            synced=$(milliseconds)
         fi
     done
 }
@@ -87,19 +67,36 @@ watch() {
 # record_time STEP KEY EARLIER STARTED
 record_time() { echo "$2 $(($3 + $(milliseconds) - $4))" >"state/times/$1"; }
 
+# Gives a step dates that it can trust, and the source as the steps before it left it.
+make_ready() {
+    if clock_went_back; then redate && redated=1; fi
+    [ -z "$redated" ] || event clock "$1"
+    redated=''
+    if [ "$1" = source ]; then
+        undo_changes source
+    elif [ ${#since_source[@]} -gt 0 ]; then
+        undo_changes "$1" "${since_source[@]}" && watch_source "$1"
+    fi
+}
+
 attempt() {
-    local name=$1 key=$2 earlier=0 started status watcher
+    local name=$1 key=$2 earlier=0 started status child watcher
     [ ! -s "state/times/$name" ] || read -r _ earlier <"state/times/$name"
+    [[ $earlier =~ ^[1-9][0-9]*$ ]] || earlier=0
     started=$(milliseconds)
+    make_ready "$name" >>"logs/$name.log" 2>&1 </dev/null || return
     JOBS=$JOBS setsid bash plan/enter.sh "$name" >>"logs/$name.log" 2>&1 </dev/null 9>&- &
     child=$!
+    echo $child >state/session
     watch "$name" "$key" "$earlier" "$started" 9>&- &
     watcher=$!
     [ -n "$stopped" ] || wait $child
     status=$?
     kill $watcher 2>/dev/null
-    end_step
-    child=''
+    [ -z "$stopped" ] || kill $child 2>/dev/null # It may not have its own session yet.
+    end_session $child
+    rm -f state/session
+    note_changes
     record_time "$name" "$key" "$earlier" "$started"
     return $status
 }
@@ -148,10 +145,26 @@ run_step() {
     done
 }
 
+redo() {
+    local name=$1 key=$2 old_stamp=$3
+    [ -z "$old_stamp" ] || rm -f "state/times/$name"
+    run_step "$name" "$key"
+    if ! digests[$name]=$(digest "$name" "$key"); then
+        echo "error: the step ended without its outputs: ${OUTPUTS[*]}" >>"logs/$name.log"
+        fail "$name" no-output
+    fi
+    checkpoint
+    echo "$HASH $key ${digests[$name]}" >"state/stamps/$name"
+    event "done" "$name"
+}
+
 trap 'stopped=stopped' TERM INT
 trap 'stopped=time-limit' USR1
 trap '' HUP
+began=$(milliseconds)
 [ ! -e state/dirty ] || drop_unsynced
+note_changes
+if clock_went_back; then redate && redated=1; fi
 # Room that is given up when the disk fills, so that the stop can be recorded.
 head -c 1048576 /dev/zero >state/reserve
 touch state/dirty
@@ -166,19 +179,13 @@ for name in "${steps[@]}"; do
     for earlier in ${AFTER[@]+"${AFTER[@]}"}; do key+=" ${digests[$earlier]}"; done
     key=$(sha256sum <<<"$key" | cut -c 1-64)
     stamp=$(cat "state/stamps/$name" 2>/dev/null)
-    if [[ $stamp == "$HASH $key "* ]] && digests[$name]=$(digest "$key") && [ "${stamp##* }" = "${digests[$name]}" ]; then
+    if [[ $stamp == "$HASH $key "* ]] && digests[$name]=$(digest "$name" "$key") &&
+        [ "${stamp##* }" = "${digests[$name]}" ]; then
         event skip "$name"
-        continue
+    else
+        redo "$name" "$key" "$stamp"
     fi
-    [ -z "$stamp" ] || rm -f "state/times/$name"
-    run_step "$name" "$key"
-    if ! digests[$name]=$(digest "$key"); then
-        echo "error: the step ended without its outputs: ${OUTPUTS[*]}" >>"logs/$name.log"
-        fail "$name" no-output
-    fi
-    checkpoint
-    echo "$HASH $key ${digests[$name]}" >"state/stamps/$name"
-    event "done" "$name"
+    if [ "$name" = source ] || [ ${#since_source[@]} -gt 0 ]; then since_source+=("$name"); fi
 done
 rm -f state/dirty
 finish end -

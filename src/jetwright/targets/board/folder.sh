@@ -21,8 +21,21 @@ has_hash() {
     [[ -f $1 && $(sha256 <"$1") == "$2 "* ]]
 }
 
-is_running() {
+is_supervised() {
     [[ -f $folder/state/lock ]] && ! flock -ns "$folder/state/lock" true
+}
+
+# Runs a function of session.sh, and fails if no step was running when the supervisor was last heard of.
+with_session() {
+    [[ -f $folder/state/session && -f $folder/plan/session.sh ]] || return 1
+    # shellcheck source=/dev/null
+    . "$folder/plan/session.sh"
+    "$@"
+}
+
+# A step outlives a supervisor that is killed alone.
+is_running() {
+    is_supervised || with_session live_session "$folder" >/dev/null
 }
 
 do_read() { # PATH OFFSET COUNT
@@ -97,6 +110,10 @@ do_running() {
     if is_running; then echo yes; fi
 }
 
+do_supervised() {
+    if is_supervised; then echo yes; fi
+}
+
 do_start() { # CACHE LEASE; stdin has NAME=VALUE entries, each ended by NUL, which may hold a proxy's password
     local entry
     while IFS= read -rd '' entry; do export "${entry?}"; done
@@ -115,9 +132,15 @@ do_start() { # CACHE LEASE; stdin has NAME=VALUE entries, each ended by NUL, whi
 }
 
 do_stop() {
-    is_running || return 0
-    kill -TERM "$(<"$folder/state/pid")" 2>/dev/null || true
-    flock -s -w 120 "$folder/state/lock" true || { echo "it is still running after two minutes" >&2; exit 1; }
+    local session
+    if is_supervised; then
+        kill -TERM "$(<"$folder/state/pid")" 2>/dev/null || true
+        flock -s -w 120 "$folder/state/lock" true || { echo "it is still running after two minutes" >&2; exit 1; }
+    fi
+    if session=$(with_session live_session "$folder"); then
+        with_session end_session "$session"
+        ! is_running || { echo "its step does not end, even when it is killed" >&2; exit 1; }
+    fi
 }
 
 do_interact() { # CACHE COMMAND...

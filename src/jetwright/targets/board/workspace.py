@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from jetwright.errors import RequestError
 from jetwright.targets.base import System
 from jetwright.targets.board import transfer
 from jetwright.targets.board.shell import Shell
@@ -36,6 +37,7 @@ class HostWorkspace:
         return data.getvalue()
 
     def write(self, files: Mapping[str, bytes]) -> None:
+        self._check_path()
         packed = io.BytesIO()
         with tarfile.open(fileobj=packed, mode="w") as archive:
             for name, data in [*enumerate(files.values(), 1), ("end", b"")]:
@@ -48,6 +50,7 @@ class HostWorkspace:
         return sorted(self._do(f"list {folder}", "names", folder).split("\0")[:-1])
 
     def upload(self, local: Path, path: str, sha256: str) -> None:
+        self._check_path()
         transfer.upload(self.shell, self.path, local, path, sha256)
 
     def download(self, path: str, local: Path) -> None:
@@ -64,11 +67,22 @@ class HostWorkspace:
     def running(self) -> bool:
         return bool(self._do("look at the build", "running"))
 
+    def supervised(self) -> bool:
+        return bool(self._do("look at the build", "supervised"))
+
     def stop(self) -> None:
         self._do("stop the build", "stop")
 
     def interact(self, system: System, argv: Sequence[str]) -> int:
         return self.shell.interact(FOLDER, "interact", self.path, f"{self.root()}/cache", *argv)
+
+    def _check_path(self) -> None:
+        """Only before writing, so that a folder which is there already can be listed and deleted."""
+        if ":" in self.path:
+            raise RequestError(
+                f"Nothing can run in {self.path}: its path has a colon, which separates the folders in PATH.",
+                "Choose a folder without a colon: JETWRIGHT_HOME, or the target's work_dir.",
+            )
 
     def _do(self, doing: str, verb: str, *args: str, stdin: bytes = b"") -> str:
         return self.shell.check(doing, FOLDER, verb, self.path, *args, stdin=stdin)
