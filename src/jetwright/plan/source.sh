@@ -7,13 +7,14 @@ mkdir -p "$lists"
 touch "$old" "$unfinished"
 
 paths() { cut -f 2- | sort; }
+# No symbolic link is followed, so nothing is deleted through one. A folder that cannot be read is passed over.
+here() { { find . -mindepth 1 "$@" -printf '%P\n' || true; } | sort; }
 each() { xargs -rd '\n' "$@" --; }
 
 { grep -a $'^d\t' "$new" || true; } | paths >"$lists/folders"
 { grep -av $'^d\t' "$new" || true; } | paths >"$lists/files"
-# find follows no symbolic link, so nothing is deleted through one.
-find . -mindepth 1 -type d -printf '%P\n' | sort >"$lists/folders-here"
-find . ! -type d -printf '%P\n' | sort >"$lists/files-here"
+here -type d >"$lists/folders-here"
+here ! -type d >"$lists/files-here"
 
 # What has changed, is gone, is missing here, or was being written when an earlier run ended.
 {

@@ -10,22 +10,28 @@
 # A source that keeps its .git is left to its build, which checks out and patches parts of it once, and remembers that.
 source_is_watched() { [ -e plan/source ] && [ -e source.listing ] && [ ! -e src/.git ]; }
 
-source_state() { find src -mindepth 1 -type d -printf 'd\t%P\n' -o -printf '%C@ %T@ %s\t%P\n' | LC_ALL=C sort; }
+# A folder that cannot be read is passed over.
+source_state() {
+    { find src -mindepth 1 -type d -printf 'd\t%P\n' -o -printf '%C@ %T@ %s\t%P\n' || true; } | LC_ALL=C sort
+}
 
 watch_source() { # STEP
     source_is_watched || return 0
     { echo "$1" && source_state; } >state/source-before && sync state/source-before
 }
 
-# Follows watch_source, in the next run if this one is killed.
+# Follows watch_source, in the next run if this one is killed or its disk is full.
 note_changes() (
     export LC_ALL=C
     [ -e state/source-before ] || exit 0
     record=state/changes/$(head -n 1 state/source-before)
     mkdir -p state/changes
-    source_state >state/source-after
-    tail -n +2 state/source-before | sort | comm -23 - state/source-after | cut -f 2- | sort >state/source-changed
-    [ ! -s state/source-changed ] || cut -f 2- source.listing | sort | comm -12 - state/source-changed >"$record.names"
+    source_state >state/source-after || exit
+    tail -n +2 state/source-before | sort | comm -23 - state/source-after | cut -f 2- | sort >state/source-changed ||
+        exit
+    if [ -s state/source-changed ]; then
+        cut -f 2- source.listing | sort | comm -12 - state/source-changed >"$record.names" || exit
+    fi
     keep_dates
     if [ -s "$record.names" ]; then
         cut -f 2- state/source-after | sort | comm -12 - "$record.names" | tr '\n' '\0' |
