@@ -25,7 +25,7 @@ from jetwright.plan.plan import Plan
 from jetwright.plan.resolve import resolve
 from jetwright.plan.steps import Expand
 from jetwright.report import Reporter, duration
-from jetwright.run import runner
+from jetwright.run import runner, state
 from jetwright.run.layout import Job
 from jetwright.run.resources import check_fit, heavy_count, job_count
 from jetwright.run.runner import StepFailed
@@ -227,7 +227,7 @@ class Builder:
         fresh = self.options.fresh and workspace.name not in self._used  # once, however many Pythons share the folder
         self._used.add(workspace.name)
         make_room(workspace, plan, digest, self._finisher.aside / "unchecked", self.reporter)
-        if not workspace.running():  # Where another command's run goes on, this one may be refused.
+        if not state.supervised(workspace):  # Where another command's run goes on, this one may be refused.
             self.on_start(workspace)
         runner.start(workspace, rehearsal.system, replace(job, record=run_record(digest, wanted)), self.reporter, fresh)
 

@@ -42,7 +42,7 @@ def is_unstored(workspace: Workspace) -> bool:
 
 def make_room(workspace: Workspace, plan: Plan, digest: str, rescue: Path, reporter: Reporter) -> None:
     """Empties out/ of another plan's results. Those that were never stored go to the folder `rescue`."""
-    if has_begun(workspace, digest) or not (names := result_names(workspace)) or workspace.running():
+    if has_begun(workspace, digest) or not (names := result_names(workspace)) or state.supervised(workspace):
         return
     if workspace.read(f"state/{_PLAN}") and is_unstored(workspace):
         for name in names:

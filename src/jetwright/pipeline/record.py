@@ -135,7 +135,9 @@ def _located(file: UserFile) -> LockedFile:
 
 
 def _installed(workspace: Workspace) -> list[str]:
-    return [line for line in workspace.read("python.txt").decode().splitlines() if not line.startswith("#")]
+    return [
+        line for line in workspace.read("python.txt").decode(errors="replace").splitlines() if not line.startswith("#")
+    ]
 
 
 def _requirements(build: Build, installed: list[str], network: Network, reporter: Reporter) -> list[LockedRequirement]:

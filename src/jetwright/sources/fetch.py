@@ -75,7 +75,7 @@ def fetch(
             reasons.append(f"{describe(source)}: {error.message}")
             reporter.info(f"  Not available: {error.message.splitlines()[-1]}")
     raise TargetError(
-        "No source can be had.\n" + "\n".join(f"  {reason}" for reason in reasons),
+        "Could not fetch the source.\n" + "\n".join(f"  {reason}" for reason in reasons),
         "Check the network and the proxy, or name a checkout or an archive with --source.",
     )
 

@@ -69,7 +69,8 @@ class Workspace(Protocol):
         flock on `state/lock` and has its pid in `state/pid`.
         """
 
-    def running(self) -> bool: ...
+    def running(self) -> bool:
+        """Whether the supervisor lives, or a step that it has left behind."""
 
     def stop(self) -> None:
         """Sends the supervisor SIGTERM, and returns once it and its steps have ended."""

@@ -216,7 +216,7 @@ class Images:
             return {}
 
         slot = Slot("rootfs", platform.codename, arch)
-        slot.fill(make)
+        slot.fill(make, checked=True)
         build = [*self.engine.build_argv(), f"--platform=linux/{arch}", "-t", tag]
         self._logged(tag, [*build, "-f", shutil.copy(dockerfiles() / "base.Dockerfile", slot.path), slot.path])
 

@@ -154,8 +154,10 @@ class ContainerWorkspace(Folder):
 
     def _engine(self) -> Engine | None:
         """The engine that last ran here, which need not be the one that this target would choose."""
-        name = self.read("state/engine").decode()
-        return Engine(name, rootless=False) if name else None
+        name = self.read("state/engine").decode(errors="replace")
+        if name in ("docker", "podman"):
+            return Engine(name, rootless=False)
+        return self._target.engine if name else None  # The file is damaged.
 
     def start(self, system: System) -> None:
         target = self._target
