@@ -15,7 +15,7 @@ from jetwright.pipeline.smoke import remember
 from jetwright.pipeline.smoke_sets import Installation, from_files, from_folder
 from jetwright.plan.build import Facts, Python, Request, UserFile
 from jetwright.plan.place import choose_place, choose_python
-from jetwright.plan.python import python_step
+from jetwright.plan.python import VENV_FUNCTIONS, python_step
 from jetwright.plan.steps import Step, beside
 from jetwright.plan.wheels import read_wheel
 from jetwright.report import Reporter
@@ -156,10 +156,11 @@ def _making_steps(
         first = python_step(python, system_site=chosen.system_site, venv=environment.successor)
         steps.append(replace(first, env={**first.env, "CACHE": target.absolute(_KEPT)}) if python.sources else first)
     header = f"requirements=({shlex.join(chosen.requirements)})\nwheels=({shlex.join(wheels)})\n"
+    existing = environment.path if environment.python else ""
     step = Step(
         "install",
-        header + beside(__file__, "install.sh"),
-        env={"VENV": environment.successor, "EXISTING": environment.path if environment.python else "", "KEY": key},
+        header + VENV_FUNCTIONS + beside(__file__, "install.sh"),
+        env={"VENV": environment.successor, "VERSION": python.version, "EXISTING": existing, "KEY": key},
         cwd=".",
         after=tuple(step.name for step in steps),
         inputs=tuple(wheels),

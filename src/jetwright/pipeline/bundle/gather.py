@@ -16,7 +16,7 @@ from jetwright.paths import dockerfiles
 from jetwright.pipeline.bundle.contents import Contents
 from jetwright.plan import python as python_module
 from jetwright.plan.packages import runtime_packages
-from jetwright.plan.python import python_step
+from jetwright.plan.python import VENV_FUNCTIONS, python_step
 from jetwright.plan.steps import Step, beside
 from jetwright.report import Reporter
 from jetwright.run.runner import Job, StepFailed, run
@@ -110,6 +110,7 @@ def _add_scripts(folder: Path, contents: Contents) -> None:
     (folder / "facts.sh").write_text("".join(f"{name}={shlex.quote(value)}\n" for name, value in facts.items()))
     (folder / "install.sh").write_text(beside(__file__, "install.sh"))
     (folder / "install.sh").chmod(0o755)
+    (folder / "venv.sh").write_text(VENV_FUNCTIONS)
     if contents.python.sources:
         (folder / "interpreter.sh").write_text(beside(python_module.__file__, "interpreter.sh"))
     files = sorted(filter(Path.is_file, folder.rglob("*")))

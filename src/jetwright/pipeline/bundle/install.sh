@@ -52,15 +52,6 @@ install_packages() {
         fail 3 "apt cannot install them from this bundle; its reason is above."
 }
 
-find_python() {
-    if [ -e "$here/python.tar" ]; then
-        CACHE=${XDG_DATA_HOME:-$HOME/.local/share}/jetwright INPUTS=$here VERSION=$PYTHON TMPDIR=$scratch JOBS=$(nproc) \
-            bash -euo pipefail "$here/interpreter.sh"
-    else
-        PATH=/usr/bin:$PATH type -P "python$PYTHON" || fail 3 "python$PYTHON is not installed."
-    fi
-}
-
 [[ $venv != -* && $# -le 1 ]] || fail 2 "Usage: install.sh [VENV]"
 (cd "$here" && sha256sum --check --quiet SHA256SUMS) || fail 1 "This bundle is damaged. Copy it again."
 # shellcheck source=/dev/null
@@ -68,10 +59,13 @@ find_python() {
 check_system
 check_venv
 install_packages
-python=$(find_python)
-[ -e "$venv/pyvenv.cfg" ] || "$python" -m venv --without-pip ${SYSTEM_SITE:+--system-site-packages} "$venv"
 # pip runs from its own wheel: the one that comes with an old Python does not know today's wheel tags.
 pip=("$here"/wheels/pip-*.whl)
-"$venv/bin/python" "${pip[0]}/pip" --isolated --disable-pip-version-check --no-cache-dir \
-    install --no-index --no-deps "$here"/wheels/*.whl
+export VENV=$venv VERSION=$PYTHON PIP_WHEEL=${pip[0]} CACHE=${XDG_DATA_HOME:-$HOME/.local/share}/jetwright
+unset JETWRIGHT_UV
+# shellcheck source=/dev/null
+. "$here/venv.sh"
+python=$(INPUTS=$here TMPDIR=$scratch JOBS=$(nproc) find_python "$here") || fail 3 "Python $PYTHON is not available."
+[ -e "$venv/pyvenv.cfg" ] || SYSTEM_SITE=$SYSTEM_SITE make_venv "$python" --without-pip
+venv_install_exactly "$here"/wheels/*.whl
 echo "Installed. To use it: . $(printf %q "$venv")/bin/activate"
