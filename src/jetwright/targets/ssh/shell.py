@@ -17,6 +17,7 @@ from jetwright.targets.ssh.config import resolve
 from jetwright.targets.ssh.link import NETWORK_ERRORS, Link
 
 _MARK = b"<jetwright>"  # Whatever comes before it was printed by the user's start-up files.
+_PRINT_MARK = "printf '<%s>' jetwright; printf '<%s>' jetwright >&2; "
 _NO_STATUS = -1
 
 
@@ -34,7 +35,7 @@ class SshShell(Shell):
         transport = self.link.connection().transport
         try:
             channel = transport.open_session()
-            channel.exec_command(f"printf '{_MARK.decode()}'; {_command(script, args)}")
+            channel.exec_command(_command(_PRINT_MARK + script, args))
         except NETWORK_ERRORS as error:
             raise Dropped from error
         try:
@@ -52,7 +53,7 @@ class SshShell(Shell):
                 f"{self.name} let us in, but runs no commands: {(noise.decode(errors='replace') + stderr).strip()}",
                 "Log in with ssh and see what it wants. The account needs a shell such as bash.",
             )
-        return Output(status, stderr=stderr)
+        return Output(status, stderr=stderr.split(_MARK.decode(), 1)[-1])
 
     def interact(self, script: str, *args: str) -> int:
         try:
@@ -62,7 +63,10 @@ class SshShell(Shell):
         return 255 if result.exited == _NO_STATUS else int(result.exited)
 
     def locate(self, path: str) -> str:
-        return f"{self._settings.host}:{path}"
+        host, port = self._settings.host or "", self._settings.port
+        if port in (None, 0, 22):
+            return f"{host}:{path}"
+        return f"ssh://[{host}]:{port}{path}" if ":" in host else f"ssh://{host}:{port}{path}"
 
     def close(self) -> None:
         if "link" in vars(self):
@@ -70,7 +74,8 @@ class SshShell(Shell):
 
 
 def _command(script: str, args: Sequence[str]) -> str:
-    return shlex.join(["exec", "bash", "-c", script, "jetwright", *args])
+    """Under sshd, a bash whose SHLVL is below 2 reads ~/.bashrc, even for a script that another script starts."""
+    return shlex.join(["exec", "env", "SHLVL=2", "bash", "--norc", "-c", script, "jetwright", *args])
 
 
 def _send(channel: paramiko.Channel, stdin: BinaryIO) -> None:
