@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -82,8 +83,8 @@ def test_a_fleet_is_installed_and_only_those_that_failed_are_tried_again(site):
     faulty = site.boards["b"].folder / "home/faulty"
     faulty.touch()
 
-    done, statuses = site.install("away", "a", "b")
-    assert (done.returncode, statuses) == (1, ["failed", "installed", "failed"]), done.stderr
+    done, statuses = site.install("away", "b", "a")
+    assert (done.returncode, statuses) == (1, ["failed", "failed", "installed"]), done.stderr
     assert "Cannot reach away" in done.stderr
     assert "bad board" in done.stderr
     assert (site.version("a", "base"), site.version("a", "top")) == ("1.0+ours", "1.0+ours")
@@ -96,9 +97,13 @@ def test_a_fleet_is_installed_and_only_those_that_failed_are_tried_again(site):
     assert "failed" in smoked["b"]
 
     faulty.unlink()
-    done = site.jetwright("install", f"--env={site.env}", "--target=a", "--target=b")
+    done, statuses = site.install("a", "b")
+    assert (done.returncode, statuses) == (1, ["up-to-date", "failed"])
+    assert "failed its checks on b: top.import" in done.stderr
+    done = site.jetwright("install", f"--env={site.env}", "--target=a", "--target=b", "--override")
     assert done.returncode == 0, done.stderr
     assert [line.split()[:2] for line in done.stdout.splitlines()[1:]] == [["a", "up-to-date"], ["b", "installed"]]
+    assert read_result(top.path).failures == []
     activated = subprocess.check_output(
         ["bash", "-c", '. "$0/bin/activate"; type -P python', site.path("b")], text=True
     )
@@ -132,6 +137,17 @@ def test_an_existing_environment_keeps_its_own_packages_and_survives_a_bad_set(s
     done, _ = site.install("c", flags=["--python=3.6"])
     assert (done.returncode, "not 3.6" in done.stderr) == (2, True)
     assert site.version("c", "mine") == "7"
+
+
+def test_two_commands_take_turns_and_override_excuses_what_failed_before(site):
+    failed = {"name": "base.import", "status": "failed"}
+    smoke = [{"target": "local", "python": "3", "finished": "2026-01-01", "checks": [failed]}]
+    site.result("base", wheel={"body": "raise ImportError"}, smoke=smoke)
+    argv = ["install", "--json", "--target=local", "--override"]
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(lambda _: site.jetwright(*argv), range(2)))
+    statuses = sorted(json.loads(done.stdout)["targets"][0]["status"] for done in runs)
+    assert statuses == ["installed", "up-to-date"], [done.stderr for done in runs]
 
 
 def test_the_rest_are_spared_once_two_boards_have_failed(site):

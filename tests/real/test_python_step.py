@@ -1,16 +1,21 @@
 """The step that makes an environment, with real uv and real pip, and a folder of wheels in place of an index."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from jetwright.catalog.load import load_catalog
 from jetwright.catalog.settings import TargetSettings
 from jetwright.files import sha256_file
 from jetwright.plan.place import choose_python
-from jetwright.plan.python import python_step
+from jetwright.plan.python import VENV_FUNCTIONS, python_step
 from jetwright.report import Reporter
 from jetwright.run.runner import Job, StepFailed, run
 from jetwright.targets.base import System
 from jetwright.targets.local import LocalTarget
+from tests.standins.bundled_pip import pip_wheel
 from tests.standins.made_results import make_wheel
 
 
@@ -52,8 +57,25 @@ def test_exactly_what_is_locked_is_installed(install, tmp_path):
     assert installed == ["first==1.0", "own==3.0", "second==1.0"]
 
 
+@pytest.mark.parametrize("install", ["uv"], indirect=True)
 def test_a_file_with_another_hash_is_refused(install, tmp_path):
     digest = offer(tmp_path, "first", "1.0")
     with pytest.raises(StepFailed) as failure:
         install(f"first==1.0 --hash=sha256:{'0' * 64}\nsecond==1.0\n")
     assert digest in failure.value.log.read_text()
+
+
+def test_the_shared_installer_replaces_a_build_and_lets_the_system_find_cudnn(tmp_path):
+    """As a bundle uses it: pip runs from its wheel, in an environment that exists."""
+    venv, version = tmp_path / "env", "{}.{}".format(*sys.version_info)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "--system-site-packages", venv], check=True)
+    libraries = venv / f"lib/python{version}/site-packages/nvidia/cudnn/lib"
+    libraries.mkdir(parents=True)
+    subprocess.run(["gcc", "-shared", "-xc", "/dev/null", "-o", libraries / "libcudnn.so.9"], check=True)
+    builds = [make_wheel(tmp_path / str(tag), "own", "1.0", body=f"BUILD = {tag}") for tag in (0, 1)]
+    env = {"VENV": str(venv), "VERSION": version, "PIP_WHEEL": str(pip_wheel())}
+    script = VENV_FUNCTIONS + 'venv_install_exactly "$1"; venv_install_exactly "$2"'
+    subprocess.run(["bash", "-euc", script, "test", *builds], env=os.environ | env, check=True)
+    program = "import own; print(own.BUILD, 'libcudnn.so.9' in open('/proc/self/maps').read())"
+    assert subprocess.check_output([venv / "bin/python", "-c", program], text=True) == "1 True\n"
+    assert (libraries / "libcudnn.so").exists()

@@ -125,7 +125,7 @@ def test_names_and_metadata_stay_text(out, tmp_path):
             **dict.fromkeys(("distribution", "python", "finished"), text),
         )
         site = tmp_path / str(len(text))
-        publish([result], site)
+        publish([result], site, override=True)
         front, simple = Page(site / "index.html"), Page(site / "jetpack-4.6.1/simple/torch/index.html")
         assert text in front.text
         assert simple.links[0]["data-requires-python"] == text

@@ -23,12 +23,16 @@ def test_a_named_wheel_brings_the_torch_that_it_was_built_against(tmp_path):
     with pytest.raises(RequestError, match="cannot both be installed"):
         chosen(tmp_path)
 
+    whole = torch.path.read_bytes()
     torch.path.write_bytes(b"cut short")
     with pytest.raises(RequestError, match="not the file that its manifest describes"):
         chosen(tmp_path, vision.path)
     foreign = torch.path.rename(tmp_path / torch.path.name)
     with pytest.raises(RequestError, match=r"built against torch-1\.11\.0"):
         chosen(tmp_path, vision.path)
+    with pytest.raises(RequestError, match="is another build"):
+        chosen(tmp_path, vision.path, foreign)
+    foreign.write_bytes(whole)
     assert chosen(tmp_path, vision.path, foreign) == [vision.path.name, foreign.name]
 
 

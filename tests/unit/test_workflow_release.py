@@ -5,7 +5,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from invoke.context import Context
+from invoke.exceptions import Exit
 
+from jetwright.cli import ci
 from jetwright.errors import RequestError, TargetError
 from jetwright.pipeline.workflow_release import attach, collect, update_pages
 from jetwright.report import Reporter
@@ -81,3 +84,13 @@ def test_no_results_and_no_release_are_errors(github, tmp_path):
         collect(tmp_path / "parts")
     with pytest.raises(TargetError, match="release not found"):
         attach([make_result(tmp_path / "parts")], "v3", Reporter())
+
+
+def test_a_failed_result_is_attached_only_with_override(github, tmp_path):
+    torch = make_result(tmp_path / "parts", audit={"ok": False})
+    with pytest.raises(Exit) as ended:
+        ci.publish(Context(), parts=str(tmp_path / "parts"), release="v1", pages=True)
+    assert (ended.value.code, list((github / "v1").iterdir())) == (1, [])
+    ci.publish(Context(), parts=str(tmp_path / "parts"), release="v1", pages=True, override=True)
+    assert (github / "v1" / torch.path.name).exists()
+    assert torch.path.name in git("-C", github / "origin", "show", "gh-pages:published.json")

@@ -10,6 +10,7 @@ from jetwright.catalog.load import Catalog
 from jetwright.catalog.models import Board, Platform
 from jetwright.cli.support import Session, command, print_json
 from jetwright.errors import BuildError, RequestError
+from jetwright.store.results import read_result
 from jetwright.verify import audit as auditing
 
 
@@ -17,6 +18,7 @@ from jetwright.verify import audit as auditing
     {
         "wheel": "A wheel, a .tar.gz of libraries, or a folder of them.",
         "also": "Another wheel, which must go with the first; repeatable.",
+        "platform": "What it must load on, such as jetpack-4.6 (default: what its manifest says, or the usual one).",
         "board": "A board that it must have GPU code for; repeatable (default: all that the platform serves).",
     },
     positional=["wheel"],
@@ -33,9 +35,9 @@ def audit(
     """Tell whether a wheel will run on a platform and its boards, without running it."""
     session = Session()
     catalog = session.catalog
-    chosen = catalog.platform(platform or catalog.settings.build.platform)
-    boards = _boards(catalog, chosen, board or [])
     paths = list(dict.fromkeys(path for name in (wheel, *(also or [])) for path in _files(Path(name).expanduser())))
+    chosen = session.platform(platform or _built_for(paths) or catalog.settings.build.platform, "local")
+    boards = _boards(catalog, chosen, board or [])
     report = auditing.audit(paths, chosen, boards, catalog)
     if json:
         print_json(report.as_json())
@@ -47,6 +49,16 @@ def audit(
         session.print(f"{'Passed' if report.ok else 'FAILED'} the audit for {chosen.name}{named}.")
     if not report.ok:
         raise Exit(code=BuildError.exit_code)
+
+
+def _built_for(paths: Sequence[Path]) -> str:
+    """The platform that the manifests beside the files name, if there are any."""
+    names = sorted({result.manifest.platform for result in map(read_result, filter(Path.is_file, paths)) if result})
+    if len(names) > 1:
+        raise RequestError(
+            f"These files are for {' and '.join(names)}.", "Audit them apart, or choose with --platform."
+        )
+    return names[0] if names else ""
 
 
 def _boards(catalog: Catalog, platform: Platform, names: Sequence[str]) -> list[Board]:

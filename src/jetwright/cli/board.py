@@ -38,6 +38,7 @@ def doctor(_: Context, target: str = "", host: str = "", json: bool = False) -> 
         "env": "The virtual environment on the board, new or existing (default: ~/jetwright-env).",
         "python": "Its Python (default: the one that it has, or else one that there are wheels for).",
         "wheel": "A wheel to install, in place of the newest set in the folder of results; repeatable.",
+        "override": "Install wheels that have failed checks. Only those checks may fail again.",
     },
     iterable=["target", "host", "wheel"],
 )
@@ -51,6 +52,7 @@ def install(
     out: str = "",
     yes: bool = False,
     json: bool = False,
+    override: bool = False,
 ) -> None:
     """Install built wheels on boards, with all that they need, and check them there."""
     from jetwright.pipeline.fleet import install_all
@@ -61,7 +63,7 @@ def install(
     addresses = [(name, "") for name in target or ()] + [("", name) for name in host or ()] or [("", "")]
     boards = {target_settings(catalog, *address)[0]: address for address in addresses}
     wheels = [Path(name).expanduser() for name in wheel or ()]
-    request = InstallRequest(session.out(out), env or DEFAULT_ENVIRONMENT, python, wheels)
+    request = InstallRequest(session.out(out), env or DEFAULT_ENVIRONMENT, python, wheels, override)
     outcomes = install_all(request, catalog, boards, session.reporter)
     failed = [outcome for outcome in outcomes if outcome.exit_code]
     for outcome in failed:

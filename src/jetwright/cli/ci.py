@@ -89,19 +89,25 @@ def build(_: Context, entry: str = "", minutes: str = "320", cache: str = "ccach
         "parts": "The folder into which the jobs' results were downloaded.",
         "release": "The tag of the release.",
         "pages": "Also add the files to an index on the gh-pages branch.",
+        "override": "Also publish results that failed their checks.",
     },
     name="publish",
 )
-def publish(_: Context, parts: str = "parts", release: str = "", pages: bool = False) -> None:
+def publish(_: Context, parts: str = "parts", release: str = "", pages: bool = False, override: bool = False) -> None:
     """Attach results and their manifests to a GitHub release. A published file is never replaced."""
     from jetwright.pipeline.workflow_release import attach, collect, update_pages
+    from jetwright.store.index.choose import choose
 
     if not release:
         raise RequestError("Name the release's tag with --release.")
     reporter = Session().reporter
-    held, files_url = attach(collect(Path(parts)), release, reporter)
+    choice = choose(collect(Path(parts)), override)
+    for notice in choice.replaced:
+        reporter.warn(f"Not published: {notice}")
+    held, files_url = attach(choice.taken, release, reporter)
     if pages and held:
-        update_pages(held, files_url, reporter)
+        update_pages(held, files_url, reporter, override)
+    choice.require_all()
 
 
 def _words(text: str) -> list[str]:

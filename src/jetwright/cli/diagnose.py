@@ -15,6 +15,8 @@ from jetwright.verify import diagnose as diagnosis
 def diagnose(_: Context, logfile: str, json: bool = False) -> None:
     """Find the first real error in a log, with its cause and fix."""
     findings = diagnosis.diagnose(Path(logfile))
+    if not findings:
+        diagnosis.require_text(Path(logfile))
     if json:
         print_json({"findings": [asdict(finding) for finding in findings]})
     else:

@@ -11,9 +11,9 @@ from invoke.exceptions import ParseError
 from invoke.parser import Parser
 from invoke.program import Program
 
-from jetwright.catalog.load import load_catalog
-from jetwright.cli import audit, board, build, cache, catalog, ci, diagnose, helper, runs, ship, smoke
-from jetwright.errors import RequestError, unknown_name
+from jetwright.cli import audit, board, build, cache, catalog, ci, diagnose, helper, runs, ship, smoke, streams
+from jetwright.cli.support import catalog_error, warn_of
+from jetwright.errors import JetwrightError, RequestError, unknown_name
 
 _MODULES = (audit, board, cache, catalog, diagnose, helper, runs, ship, smoke)
 
@@ -42,31 +42,26 @@ def screen_arguments(tasks: Collection, argv: Sequence[str]) -> None:
     core = Program().initial_context
     try:
         words = Parser(initial=core, ignore_unknown=True).parse_argv(list(argv[1:])).unparsed
-        if words and words[0] in tasks.task_names and {"--help", "-h"} & set(words):
+        helping = words and words[0] in tasks.task_names and {"--help", "-h"} & set(words)
+        if (helping or not words) and "--complete" not in argv:  # No task will run, and the user's own may be missing.
+            warn_of(catalog_error())
+        if helping:
             _run(tasks, [argv[0], "--help", words[0]])
             sys.exit(0)
         # A task gives its flags' help away when it is first parsed, so this parses a copy.
         Parser(initial=core, contexts=copy.deepcopy(tasks).to_contexts()).parse_argv(words)
     except ParseError as failure:
-        error = RequestError(f"{failure}.", "--help after a task lists its flags.")
+        error: JetwrightError = RequestError(f"{failure}.", "--help after a task lists its flags.")
         if str(failure).startswith("No idea what"):
             word = str(failure).removeprefix("No idea what ").removesuffix(" is!")[1:-1]
             if word.startswith("-") and failure.context:
                 error = unknown_name("flag", word.partition("=")[0], failure.context.flags)
             else:
-                error = _unknown_task(word, tasks)
-        sys.stderr.write(f"error: {error}\n")
+                error = unknown_name("task", word, tasks.task_names)
+        # Without the configuration, the tasks of the user's own recipes are missing. So its error comes first.
+        error = catalog_error() or error
+        streams.write(sys.stderr, f"error: {error}\n")
         sys.exit(error.exit_code)
-
-
-def _unknown_task(word: str, tasks: Collection) -> RequestError:
-    """The task of a user's own recipe is also missing when the configuration cannot be read."""
-    try:
-        if word.startswith("build."):
-            load_catalog()
-    except RequestError as error:
-        return error
-    return unknown_name("task", word, tasks.task_names)
 
 
 def main() -> None:

@@ -13,12 +13,15 @@ from invoke.exceptions import Exit
 from invoke.tasks import Task
 
 from jetwright.catalog.load import Catalog, load_catalog
+from jetwright.catalog.models import Platform
+from jetwright.cli import streams
 from jetwright.cli.console import ConsoleReporter, print_table
 from jetwright.errors import JetwrightError, RequestError
 from jetwright.targets.base import Target
 
 Body = Callable[..., None]
 INTERRUPTED = 130
+_ONLY_PRINTING = {"logs"}  # tasks that have done their work once their reader has seen enough
 
 _SHARED_HELP = {
     "target": "Where to run: docker, podman, local, or a named board such as xavier-ssh.",
@@ -42,16 +45,24 @@ def command(
     def decorate(body: Body) -> Task[Body]:
         @functools.wraps(body)
         def guarded(*args: Any, **kwargs: Any) -> None:
+            as_json, broken = bool(kwargs.get("json")), catalog_error()
             try:
                 body(*args, **kwargs)
             except JetwrightError as error:
-                raise _exit(error, bool(kwargs.get("json"))) from None
-            except BrokenPipeError:
-                raise Exit(code=0) from None
+                if str(error) == str(broken):
+                    broken = None
+                raise _exit(error, as_json) from None
+            except BrokenPipeError as error:
+                streams.write(sys.stdout, "")
+                if body.__name__ in _ONLY_PRINTING:
+                    raise Exit(code=0) from None
+                raise _exit(JetwrightError(f"The task was cut short: {error.strerror}."), as_json) from None
             except OSError as error:
-                raise _exit(JetwrightError(str(error)), bool(kwargs.get("json"))) from None
+                raise _exit(JetwrightError(str(error)), as_json) from None
             except KeyboardInterrupt:
                 raise Exit(code=INTERRUPTED) from None
+            finally:
+                warn_of(broken)
 
         flags = inspect.signature(body).parameters
         shared = {flag: text for flag, text in _SHARED_HELP.items() if flag in flags}
@@ -67,11 +78,29 @@ def command(
     return decorate
 
 
+def catalog_error() -> JetwrightError | None:
+    """What is wrong with the user's settings or catalog files, if anything is."""
+    try:
+        load_catalog()
+    except JetwrightError as error:
+        return error
+    except OSError as error:
+        return JetwrightError(str(error))
+    return None
+
+
+def warn_of(broken: JetwrightError | None) -> None:
+    """For a command that does not need the configuration, and so does not fail on it."""
+    if broken:
+        streams.write(sys.stderr, f"WARNING: The configuration cannot be read, so most tasks will fail. {broken}\n")
+
+
 def _exit(error: JetwrightError, as_json: bool) -> Exit:
     if as_json:
         document = {"ok": False, "error": error.message, "fix": error.fix, "exit_code": error.exit_code}
         print_json(document | error.details)
-    return Exit(f"error: {error}", code=error.exit_code)
+    streams.write(sys.stderr, f"error: {error}\n")
+    return Exit(code=error.exit_code)
 
 
 def _causes(log: Path) -> list[str]:
@@ -82,7 +111,7 @@ def _causes(log: Path) -> list[str]:
 
 
 def print_json(document: object) -> None:
-    sys.stdout.write(json.dumps(document, indent=2) + "\n")
+    streams.write(sys.stdout, json.dumps(document, indent=2) + "\n")
 
 
 def whole_number(flag: str, text: str) -> int | None:
@@ -119,12 +148,34 @@ class Session:
             self.reporter.progress(None)
             target.close()
 
+    def platform(self, name: str, target: str = "", host: str = "") -> Platform:
+        """One of the catalog, or else the one that is detected on a target, as debian-12-x86_64 is on a PC."""
+        from jetwright.targets.board.target import HostTarget
+
+        try:
+            return self.catalog.platform(name)
+        except RequestError:
+            if not name.endswith(("-x86_64", "-aarch64")):
+                raise
+        with self.target(target, host) as opened:
+            own = opened.inspect().platform if isinstance(opened, HostTarget) else None
+        if own and own.name == name:
+            return own
+        raise RequestError(
+            f"The platform {name} is not in the catalog, and the target {opened.name} does not run it.",
+            "Such a platform is known only on a machine that runs it. Run this there, with --target=local if the task "
+            "has that flag.",
+        )
+
     def out(self, named: str) -> Path:
         """The folder of results, given the flag --out."""
         return Path(named or self.catalog.settings.build.out).expanduser()
 
     def print(self, text: str) -> None:
-        sys.stdout.write(text + "\n")
+        streams.write(sys.stdout, text + "\n")
 
     def table(self, headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-        print_table(headers, rows)
+        try:
+            print_table(headers, rows)
+        except (BrokenPipeError, SystemExit):  # Rich exits when the reader has gone.
+            streams.discard(sys.stdout)

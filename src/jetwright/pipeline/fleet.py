@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from contextlib import closing
 from multiprocessing.pool import ThreadPool
+from pathlib import Path
 
 from jetwright.catalog.load import Catalog
 from jetwright.errors import BuildError, JetwrightError, RequestError
 from jetwright.pipeline.install import InstallRequest, Outcome, install
 from jetwright.report import Reporter
+from jetwright.store.results import Result
 from jetwright.targets.board.target import HostTarget
 from jetwright.targets.choose import open_target
 
@@ -21,11 +23,12 @@ def install_all(
     """`boards` maps each name to its --target and --host. The outcomes are in the same order."""
     speakers = {name: _Named(name, reporter) if len(boards) > 1 else reporter for name in boards}
     waiting = [_open(catalog, speakers[name], *address) for name, address in boards.items()]
+    seen: dict[Path, Result] = {}
 
     def attempt(target: HostTarget) -> Outcome:
         try:
             with closing(target):
-                return install(request, catalog, target, speakers[target.name])
+                return install(request, catalog, target, speakers[target.name], seen)
         except JetwrightError as error:
             return Outcome(target.name, "failed", str(error), exit_code=error.exit_code)
         except OSError as error:

@@ -1,18 +1,20 @@
 """Puts a set of wheels into an environment on one board. It is made beside the old one, and takes its place if good."""
 
 import shlex
-import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from filelock import FileLock, Timeout
+
+from jetwright import paths
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.models import ArchiveSource, Platform
 from jetwright.errors import BuildError, RequestError
 from jetwright.files import fingerprint, sha256_file, tail
-from jetwright.pipeline.smoke import remember
-from jetwright.pipeline.smoke_sets import Installation, from_files, from_folder
+from jetwright.pipeline.smoke import remember_all
+from jetwright.pipeline.smoke_sets import SmokeSet, from_files, from_folder
 from jetwright.plan.build import Facts, Python, Request, UserFile
 from jetwright.plan.place import choose_place, choose_python
 from jetwright.plan.python import VENV_FUNCTIONS, python_step
@@ -22,7 +24,8 @@ from jetwright.report import Reporter
 from jetwright.run.runner import Job, StepFailed, run
 from jetwright.sources.python import python_inputs
 from jetwright.store.manifest import SmokeRecord
-from jetwright.store.results import read_result, results
+from jetwright.store.results import Result, newest, read_result, results
+from jetwright.store.sets import built_against, failure_notice, require_passed
 from jetwright.targets.base import Needs
 from jetwright.targets.board.target import HostTarget
 from jetwright.verify.smoke import check_steps, failures, needs_gpu, read_report, summary
@@ -30,7 +33,6 @@ from jetwright.verify.smoke import check_steps, failures, needs_gpu, read_report
 DEFAULT_ENVIRONMENT = "~/jetwright-env"
 _ENVIRONMENT = beside(__file__, "environment.sh")
 _KEPT = "~/.local/share/jetwright"  # for a Python that an environment depends on, which `clean` must not take
-_MANIFESTS = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class InstallRequest:
     environment: str = DEFAULT_ENVIRONMENT
     python: str = ""
     wheels: Sequence[Path] = ()  # in place of the newest set in `out`
+    override: bool = False  # whether to take wheels that have failed checks before
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,29 @@ class _Environment:
     key: str  # of the set that it holds
 
 
-def install(request: InstallRequest, catalog: Catalog, target: HostTarget, reporter: Reporter) -> Outcome:
+def install(
+    request: InstallRequest,
+    catalog: Catalog,
+    target: HostTarget,
+    reporter: Reporter,
+    seen: dict[Path, Result] | None = None,
+) -> Outcome:
+    """The boards of one command share `seen`, each result as it was first read: one faulty board stops no other."""
+    lock = FileLock(paths.lock(f"install on {target.shell.locate('/')}"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        reporter.info(f"Another command is installing on {target.name}. Waiting for it to end.")
+        lock.acquire()
+    try:
+        return _install(request, catalog, target, reporter, {} if seen is None else seen)
+    finally:
+        lock.release()
+
+
+def _install(
+    request: InstallRequest, catalog: Catalog, target: HostTarget, reporter: Reporter, seen: dict[Path, Result]
+) -> Outcome:
     facts = target.inspect()
     platform = choose_place(Request(()), catalog, facts).platform
     environment = _look(target, request.environment)
@@ -74,6 +99,12 @@ def install(request: InstallRequest, catalog: Catalog, target: HostTarget, repor
     if key == environment.key:
         return Outcome(target.name, "up-to-date", "", environment.path, list(wheels))
 
+    own = [seen.setdefault(each.path, each) for each in map(read_result, wheels.values()) if each]
+    if not request.override:
+        require_passed(own)
+    for result in own:
+        if result.failures:
+            reporter.warn(f"{failure_notice(result)} It is installed because of --override.")
     reporter.info(f"Installing into {environment.path}: {', '.join(wheels)}")
     system = target.provide(Needs(platform, (*chosen.packages, *_python_packages(python, environment))))
     steps = [
@@ -91,7 +122,7 @@ def install(request: InstallRequest, catalog: Catalog, target: HostTarget, repor
         run(workspace, system, job, reporter)
         board = facts.board.name if facts.board else None
         record = read_report(workspace, target=target.name, python=python.version, board=board)
-        _judge(record, chosen)
+        _judge(record, chosen, {name for result in own for name in result.failures})
     except BuildError as error:
         target.shell.check("tidy up", _ENVIRONMENT, "discard", environment.path)
         said = f"\n{tail(error.log)}" if isinstance(error, StepFailed) else ""
@@ -131,14 +162,33 @@ def _python_of(path: Path, catalog: Catalog, platform: Platform) -> str | None:
 
 def _choose(
     request: InstallRequest, catalog: Catalog, facts: Facts, platform: Platform, python: Python, reporter: Reporter
-) -> Installation:
+) -> SmokeSet:
     if request.wheels:
         if other := next((path for path in request.wheels if path.suffix != ".whl"), None):
             raise RequestError(f"{other} is not a wheel.", "An archive needs no installing: unpack it on the board.")
         return from_files(request.wheels, catalog, platform, python)
     sets = from_folder(request.out, catalog, platform, python, facts, reporter)
-    newest = next(each for each in sets if any(subject.is_wheel for subject in each.subjects))
-    return replace(newest, subjects=[subject for subject in newest.subjects if subject.is_wheel])
+    first = next(each for each in sets if any(subject.is_wheel for subject in each.subjects))
+    chosen = replace(first, subjects=[subject for subject in first.subjects if subject.is_wheel])
+    _explain(chosen, results(request.out, platform.name), reporter)
+    return chosen
+
+
+def _explain(chosen: SmokeSet, found: Sequence[Result], reporter: Reporter) -> None:
+    """Warns where a wheel was built against a build that another has replaced, so that one of them stays out."""
+    taken = {subject.path for subject in chosen.subjects}
+    current = newest(found)
+    successors = {result.untagged_name: result for result in current}
+    replaced = {each.manifest.sha256: successors[each.untagged_name] for each in found if each not in current}
+    for result in current:
+        for file in built_against(result.manifest):
+            later = replaced.get(file.sha256)
+            if later and (result.path in taken) != (later.path in taken):
+                left_out = later if result.path in taken else result
+                reporter.warn(
+                    f"{left_out.path.name} is left out: {result.path.name} was built against {file.name}, not against "
+                    f"{later.path.name}. Build {result.manifest.project} again to have both."
+                )
 
 
 def _python_packages(python: Python, environment: _Environment) -> tuple[str, ...]:
@@ -149,7 +199,7 @@ def _python_packages(python: Python, environment: _Environment) -> tuple[str, ..
 
 
 def _making_steps(
-    target: HostTarget, environment: _Environment, python: Python, chosen: Installation, wheels: list[str], key: str
+    target: HostTarget, environment: _Environment, python: Python, chosen: SmokeSet, wheels: list[str], key: str
 ) -> list[Step]:
     steps = []
     if not environment.python:
@@ -169,11 +219,9 @@ def _making_steps(
     return [*steps, step]
 
 
-def _judge(record: SmokeRecord, chosen: Installation) -> None:
-    """Enters the checks in the manifests, and raises if one failed."""
-    with _MANIFESTS:
-        for result in filter(None, (read_result(subject.path) for subject in chosen.subjects)):
-            remember(result, record)
-    if failed := failures(record):
+def _judge(record: SmokeRecord, chosen: SmokeSet, excused: Collection[str]) -> None:
+    """Enters the checks in the manifests, and raises if one failed that is not `excused`."""
+    remember_all(chosen.subjects, record)
+    if failed := [check for check in failures(record) if check.name not in excused]:
         details = "".join(f"\n  {check.name}: {check.message}" for check in failed)
         raise BuildError(f"Checks failed: {', '.join(check.name for check in failed)}.{details}")

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from filelock import FileLock
+
+from jetwright import paths
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.models import Platform
 from jetwright.errors import RequestError
 from jetwright.files import tail
 from jetwright.network import Network
-from jetwright.pipeline.smoke_sets import Installation, from_files, from_folder
+from jetwright.pipeline.smoke_sets import SmokeSet, from_files, from_folder
 from jetwright.plan.build import Python, Request
 from jetwright.plan.place import choose_place, choose_python
 from jetwright.report import Reporter
@@ -72,8 +75,16 @@ def remember(result: Result, record: SmokeRecord) -> Result:
     return updated
 
 
+def remember_all(subjects: Sequence[Subject], record: SmokeRecord) -> None:
+    """Does so for each subject that has a manifest. Other commands may be entering their checks at the same time."""
+    for subject in subjects:
+        with FileLock(paths.lock(f"manifest {subject.path.resolve()}")):
+            if result := read_result(subject.path):
+                remember(result, record)
+
+
 def _check(
-    each: Installation, catalog: Catalog, target: Target, platform: Platform, python: Python, reporter: Reporter
+    each: SmokeSet, catalog: Catalog, target: Target, platform: Platform, python: Python, reporter: Reporter
 ) -> SmokeRecord:
     try:
         record = smoke(
@@ -96,12 +107,11 @@ def _check(
         name = "install" if failure.step == "python" else failure.step
         check = CheckRecord(name=name, status="failed", message=f"{failure.message}\n{tail(failure.log, 12)}")
         return make_record([check], target=target.name, python=python.version, board=None)
-    for result in filter(None, (read_result(subject.path) for subject in each.subjects)):
-        remember(result, record)
+    remember_all(each.subjects, record)
     return record
 
 
-def _with_sources(each: Installation, catalog: Catalog, reporter: Reporter) -> Installation:
+def _with_sources(each: SmokeSet, catalog: Catalog, reporter: Reporter) -> SmokeSet:
     subjects = [replace(s, source=_source(s, catalog, reporter)) if s.deep() else s for s in each.subjects]
     return replace(each, subjects=subjects)
 

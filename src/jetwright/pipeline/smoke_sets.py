@@ -1,10 +1,8 @@
-"""Which results are installed together for a smoke run, and what they need beside them."""
+"""Chooses the sets that `smoke` and `install` put into an environment, and what to check in each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-from packaging.utils import canonicalize_name
 
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.models import Platform, Project, Release
@@ -12,14 +10,17 @@ from jetwright.errors import BuildError, RequestError
 from jetwright.plan.build import Build, Facts, Python, UserFile
 from jetwright.plan.wheels import read_wheel
 from jetwright.report import Reporter
-from jetwright.store.results import Result, read_result, results
+from jetwright.store.results import Result, newest, read_result, results
+from jetwright.store.sets import built_against, distribution, installation, require_matching, with_dependencies
 from jetwright.verify.audit.profile import known_projects
 from jetwright.verify.smoke import Subject
 from jetwright.verify.smoke.stranger import linked_packages
 
 
 @dataclass
-class Installation:
+class SmokeSet:
+    """What store/sets.py says goes together, as subjects for the checks, and other people's wheels beside them."""
+
     subjects: list[Subject] = field(default_factory=list)
     companions: list[Path] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
@@ -33,15 +34,22 @@ class Installation:
         self.subjects.append(
             Subject(catalog.project(manifest.project), result.path, manifest.features, manifest.version)
         )
-        self.packages += manifest.runtime_packages
-        self.requirements += [line for line in manifest.runtime_requirements if line not in self.requirements]
-        self.system_site |= any(need.origin == "system" for need in manifest.dependencies)
+        own = installation([manifest], [])
+        self.packages += own.packages
+        self.requirements += [line for line in own.requirements if line not in self.requirements]
+        self.system_site |= own.system_site
+
+
+Installation = SmokeSet  # its first name
 
 
 def from_folder(
     out: Path, catalog: Catalog, platform: Platform, python: Python, facts: Facts, reporter: Reporter
-) -> list[Installation]:
-    """Every result for this Python, in as few sets as can be: two versions of a project cannot share one."""
+) -> list[SmokeSet]:
+    """The newest build of every result for this Python, in as few sets as can be, the newest set first.
+
+    Two builds of a project cannot share a set, and a wheel goes with the build that it was built against.
+    """
     found = []
     for result in results(out, platform.name):
         if result.manifest.python not in (None, python.version) or _is_extra(result, catalog):
@@ -59,10 +67,12 @@ def from_folder(
         )
 
     groups: list[tuple[dict[str, str], dict[str, Result]]] = []  # what each project is there, and the files
-    for result in reversed(found):
+    for result in reversed(newest(found)):
         if any(result.path.name in members for _, members in groups):
             continue
-        needed = _with_dependencies(result, found)
+        needed = with_dependencies([result], found)
+        _require_whole(needed, found)
+        require_matching(needed)
         uses = {name: what for member in needed for name, what in _uses(member).items()}
         group = next(
             (group for group in groups if all(group[0].get(name, uses[name]) == uses[name] for name in uses)), None
@@ -72,18 +82,21 @@ def from_folder(
         group[0].update(uses)
         group[1].update({member.path.name: member for member in needed})
 
-    sets = [Installation() for _ in groups]
+    sets = [SmokeSet() for _ in groups]
     for each, (_, members) in zip(sets, groups, strict=True):
         for member in members.values():
             each.add(member, catalog)
     return sets
 
 
-def from_files(paths: Sequence[Path], catalog: Catalog, platform: Platform, python: Python) -> Installation:
-    """Files that the user named. A wheel that no recipe builds is installed beside the others."""
-    each = Installation()
+def from_files(paths: Sequence[Path], catalog: Catalog, platform: Platform, python: Python) -> SmokeSet:
+    """Files that the user named, and those beside them that they were built against.
+
+    A wheel that no recipe builds is installed with the others, and not checked.
+    """
+    each = SmokeSet()
     known = {name: one.project for one in known_projects(catalog) if one.project.distribution for name in one.names}
-    strangers = []
+    own, strangers = [], []
     for path in dict.fromkeys(path.expanduser().absolute() for path in paths):
         if not path.is_file():
             raise RequestError(f"--wheel {path}: there is no such file.")
@@ -91,28 +104,38 @@ def from_files(paths: Sequence[Path], catalog: Catalog, platform: Platform, pyth
             if _is_extra(result, catalog):
                 raise RequestError(f"{path.name} has no checks: they are for the wheel that it came with.")
             _expect_python(path, result.manifest.python, python)
-            each.add(result, catalog)
+            own.append(result)
         elif path.suffix != ".whl":
             raise RequestError(f"--wheel {path} is no wheel, and has no manifest beside it.")
-        elif project := known.get(canonicalize_name(path.name.split("-")[0])):
+        elif project := known.get(distribution(path.name)):
             strangers.append(path)
             _add_stranger(each, path, project, catalog, platform, python)
         else:
             each.companions.append(path)
+    others = [*strangers, *each.companions]
+    named = {distribution(path.name) for path in [*(result.path for result in own), *others] if path.suffix == ".whl"}
+    folders = {result.path.parent for result in own if built_against(result.manifest)}
+    beside = [result for folder in folders for result in results(folder.parent, folder.name)]
+    members = with_dependencies(
+        own, [one for one in beside if one.path.suffix == ".whl" and distribution(one.path.name) not in named]
+    )
+    for result in members:
+        each.add(result, catalog)
     names = [subject.name for subject in each.subjects]
     if not names:
         raise RequestError(f"No recipe has checks for these wheels. There are checks for {', '.join(sorted(known))}.")
     if twice := {name for name in names if names.count(name) > 1}:
         raise RequestError(f"--wheel names {min(twice)} more than once.", "Check one version at a time.")
-    each.packages += linked_packages([*strangers, *each.companions], platform, catalog)
+    require_matching(members, others)
+    each.packages += linked_packages(others, platform, catalog)
     return each
 
 
 def _add_stranger(
-    each: Installation, path: Path, project: Project, catalog: Catalog, platform: Platform, python: Python
+    each: SmokeSet, path: Path, project: Project, catalog: Catalog, platform: Platform, python: Python
 ) -> None:
     """A wheel without a manifest gets the pins that our own build of that version would."""
-    renamed = project.model_copy(update={"distribution": path.name.split("-")[0]})  # a CPU build may have its own name
+    renamed = project.model_copy(update={"distribution": distribution(path.name)})  # a CPU build may have its own name
     wheel = read_wheel(UserFile(str(path), ""), replace(catalog, projects={project.name: renamed}), platform)
     _expect_python(path, wheel.python, python)
     each.subjects.append(Subject(project, path, None, wheel.version))
@@ -143,16 +166,19 @@ def _uses(result: Result) -> dict[str, str]:
     return {manifest.project: manifest.file} | (elsewhere if manifest.python else {})
 
 
-def _with_dependencies(result: Result, found: Sequence[Result]) -> list[Result]:
-    """The wheels that a wheel was built against, then itself. An archive holds all that it needs."""
-    needed = []
-    for need in result.manifest.dependencies:
-        if result.manifest.python and need.file and need.file.name.endswith(".whl"):
-            stored = next((other for other in found if other.path.name == need.file.name), None)
-            if stored is None:
+def _require_whole(members: Sequence[Result], found: Sequence[Result]) -> None:
+    hashes = {member.manifest.sha256 for member in members}
+    for result in members:
+        for file in built_against(result.manifest):
+            if file.sha256 in hashes:
+                continue
+            if any(other.path.name == file.name for other in found):
                 raise RequestError(
-                    f"{result.path.name} was built against {need.file.name}, which is not in {result.path.parent}.",
-                    f"Name both: --wheel {result.path} --wheel FOLDER/{need.file.name}",
+                    f"{result.path.name} was built against another build of {file.name} (SHA-256 {file.sha256[:12]}) "
+                    f"than the one in {result.path.parent}.",
+                    f"Build {result.manifest.project} again, or move it away.",
                 )
-            needed += _with_dependencies(stored, [other for other in found if other is not result])
-    return [*needed, result]
+            raise RequestError(
+                f"{result.path.name} was built against {file.name}, which is not in {result.path.parent}.",
+                f"Name both: --wheel {result.path} --wheel FOLDER/{file.name}",
+            )

@@ -24,7 +24,8 @@ def collect(parts: Path) -> list[Result]:
     """The results of all jobs, each name once: every Python's job builds what they share, such as MAGMA."""
     # One artifact is unpacked into the folder itself, and several into a folder each.
     folders = sorted({manifest.parent.parent for manifest in parts.rglob("*.json")})
-    found = {result.path.name: result for folder in folders for result in results(folder)}
+    every = [result for folder in folders for result in results(folder)]
+    found = {result.path.name: result for result in sorted(every, key=lambda result: not result.failures)}
     if not found:
         raise RequestError(f"There are no results in {parts}.", "See why the builds failed.")
     return list(found.values())
@@ -48,7 +49,7 @@ def attach(found: Sequence[Result], tag: str, reporter: Reporter) -> tuple[list[
     return held, release["url"].replace("/releases/tag/", "/releases/download/")
 
 
-def update_pages(found: Sequence[Result], files_url: str, reporter: Reporter) -> None:
+def update_pages(found: Sequence[Result], files_url: str, reporter: Reporter, override: bool = False) -> None:
     """Pages takes 1 GB in all, so the branch holds only the pages, and they link to the release's files."""
     with tempfile.TemporaryDirectory() as scratch:
         site = Path(scratch) / "site"
@@ -61,7 +62,7 @@ def update_pages(found: Sequence[Result], files_url: str, reporter: Reporter) ->
             else:
                 start = _call(*git, "commit-tree", "-m", "Start the index", _call(*git, "mktree"))
             _call(*git, "reset", "--hard", start)
-            publish(_not_replacing(found, site, reporter), site, files_url=files_url)
+            publish(_not_replacing(found, site, reporter), site, files_url=files_url, override=override)
             (site / ".nojekyll").touch()
             _call(*git, "add", "--all", "--force", "--", ".", ":!.lock")
             if _call(*git, "diff", "--cached", "--name-only"):

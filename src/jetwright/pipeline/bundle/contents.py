@@ -1,6 +1,6 @@
 """Which wheels go into a bundle or an image."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +10,15 @@ from jetwright.errors import RequestError
 from jetwright.files import fingerprint, sha256_file
 from jetwright.plan.build import Python
 from jetwright.plan.place import choose_python
-from jetwright.store.index.install import Installation, installation
-from jetwright.store.results import Result, manifest_path, read_result, results
+from jetwright.store.results import Result, manifest_path, newest, read_result, results
+from jetwright.store.sets import (
+    Installation,
+    distribution,
+    installation,
+    require_matching,
+    require_passed,
+    with_dependencies,
+)
 
 
 @dataclass(frozen=True)
@@ -31,14 +38,26 @@ class Contents:
         return tuple(sorted({*self.python.packages, *self.install.packages}))
 
 
-def choose_contents(catalog: Catalog, out: Path, platform: str, python: str, named: Sequence[Path]) -> Contents:
-    """The named wheels and those that they were built against, or else every wheel in `out`."""
-    wanted, others = _named(named) if named else (_all(out, catalog, platform), [])
+def choose_contents(
+    catalog: Catalog,
+    out: Path,
+    platform: str,
+    python: str,
+    named: Sequence[Path],
+    override: bool = False,
+    find_platform: Callable[[str], Platform] | None = None,
+) -> Contents:
+    """The named wheels, or else the newest build of every wheel in `out`, and those that they were built against.
+
+    `override` takes wheels that failed their checks. `find_platform` may know platforms that the catalog does not.
+    """
+    find_platform = find_platform or catalog.platform
+    platform = platform and find_platform(platform).name
+    wanted, others = _named(named) if named else (_all(out, platform), [])
     wanted = [
         result
         for result in wanted
-        if (not platform or result.manifest.platform == catalog.platform(platform).name)
-        and (not python or result.manifest.python == python)
+        if (not platform or result.manifest.platform == platform) and (not python or result.manifest.python == python)
     ]
     if len(wanted) + len(others) < len(named):
         raise RequestError("Not every --wheel is for that --platform and --python.", "Leave those two flags out.")
@@ -53,25 +72,29 @@ def choose_contents(catalog: Catalog, out: Path, platform: str, python: str, nam
     beside = [
         result for folder in {each.path.parent for each in wanted} for result in results(folder.parent, folder.name)
     ]
-    paths = {result.manifest.file: result.path for result in [*beside, *wanted]}
-    install = installation([result.manifest for result in wanted], [result.manifest for result in [*beside, *wanted]])
+    members = with_dependencies(wanted, beside)
+    for result in members:
+        if not result.intact():
+            raise RequestError(f"{result.path} is not the file that its manifest describes.", "Build it again.")
+    require_matching(members, others)
+    install = installation([result.manifest for result in wanted], [result.manifest for result in members])
     for need in install.missing:
-        if need.file and need.file.name not in [path.name for path in others]:
-            raise RequestError(f"These wheels were built against {need.file.name}.", "Name all of them with --wheel.")
-    for manifest in install.wheels:
-        if not Result(paths[manifest.file], manifest).intact():
+        if need.file and need.file.sha256 not in map(sha256_file, others):
             raise RequestError(
-                f"{paths[manifest.file]} is not the file that its manifest describes.", "Build it again."
+                f"These wheels were built against {need.file.name} (SHA-256 {need.file.sha256[:12]}), "
+                "and that build is not beside them.",
+                "Name all of them with --wheel, or build them again.",
             )
-    wheels = [*(paths[manifest.file] for manifest in install.wheels), *others]
+    wheels = [*dict.fromkeys(result.path for result in [*wanted, *members]), *others]
     _one_of_each(wheels)
-    chosen = catalog.platform(place)
+    if not override:
+        require_passed(members)
+    chosen = find_platform(place)
     return Contents(chosen, choose_python(catalog, chosen, version), wheels, install)
 
 
-def _all(out: Path, catalog: Catalog, platform: str) -> list[Result]:
-    found = results(out, catalog.platform(platform).name if platform else None)
-    return [result for result in found if result.path.suffix == ".whl"]
+def _all(out: Path, platform: str) -> list[Result]:
+    return [result for result in newest(results(out, platform)) if result.path.suffix == ".whl"]
 
 
 def _named(named: Sequence[Path]) -> tuple[list[Result], list[Path]]:
@@ -91,5 +114,5 @@ def _only(flag: str, values: Sequence[str]) -> str:
 def _one_of_each(wheels: Sequence[Path]) -> None:
     seen: dict[str, Path] = {}
     for wheel in wheels:
-        if (other := seen.setdefault(wheel.name.split("-")[0].lower(), wheel)) is not wheel:
+        if (other := seen.setdefault(distribution(wheel.name), wheel)) is not wheel:
             raise RequestError(f"{other.name} and {wheel.name} cannot both be installed.", "Choose with --wheel.")

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from packaging.utils import parse_wheel_filename
 
-from jetwright.store.index.install import apt_command, installation
+from jetwright.store.index.install import apt_command, cards
 from jetwright.store.index.ledger import Entry, Ledger
 
 _META = {"api-version": "1.1"}
@@ -30,8 +30,9 @@ def pages(ledger: Ledger) -> dict[str, bytes]:
     rendered: dict[str, bytes] = {}
     for platform, entries in platforms.items():
         rendered |= _simple(f"{platform}/simple", entries)
-    cards = {platform: _cards(entries) for platform, entries in sorted(platforms.items())}
-    rendered["index.html"] = _render("front.html", url=ledger.url, platforms=cards, apt_command=apt_command)
+    root = f"{ledger.url or 'THIS-SITE'}/"
+    shown = {platform: cards(entries, root) for platform, entries in sorted(platforms.items())}
+    rendered["index.html"] = _render("front.html", url=ledger.url, root=root, platforms=shown, apt_command=apt_command)
     return rendered
 
 
@@ -69,14 +70,6 @@ def _both(folder: str, template: str, document: dict[str, Any]) -> dict[str, byt
         f"{folder}/index.json": json.dumps(document, indent=1).encode(),
         f"{folder}/index.html": _render(template, **document),
     }
-
-
-def _cards(entries: Sequence[Entry]) -> list[dict[str, Any]]:
-    manifests = [entry.manifest for entry in entries]
-    return [
-        {"entry": entry, "install": installation([entry.manifest], manifests)}
-        for entry in sorted(entries, key=lambda entry: entry.manifest.distribution or entry.manifest.project)
-    ]
 
 
 def _render(template: str, **values: Any) -> bytes:

@@ -10,7 +10,7 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.parser import BytesHeaderParser
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -20,6 +20,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from jetwright.errors import RequestError
 from jetwright.files import replacing, sha256_file, write_atomically
+from jetwright.store.index.choose import Choice, choose
 from jetwright.store.index.ledger import Entry, Ledger, read_ledger, write_ledger
 from jetwright.store.index.pages import pages
 from jetwright.store.results import Result
@@ -32,18 +33,27 @@ _METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
 class Published:
     ledger: Ledger
     added: list[Entry]
+    choice: Choice = field(default_factory=Choice)
+    warnings: Sequence[str] = ()
 
 
-def publish(found: Sequence[Result], site: Path, url: str = "", files_url: str = "") -> Published:
-    """`url` is where the site will be served. With `files_url` the new files lie there, and are linked, not copied."""
+def publish(
+    found: Sequence[Result], site: Path, url: str = "", files_url: str = "", override: bool = False
+) -> Published:
+    """`url` is where the site will be served. With `files_url` the new files lie there, and are linked, not copied.
+
+    Without `override`, a result that failed its checks is not added. `Published.choice` says so.
+    """
     url, files_url = _address("--url", url), _address("--files-url", files_url)
     site.mkdir(parents=True, exist_ok=True)
     with FileLock(site / ".lock"):
         ledger = read_ledger(site)
         entries = {entry.path: entry for entry in ledger.entries}
         before = set(entries)
-        copies, texts = {}, {}
-        for result in found:
+        # The page of one that is published already must show what it has failed since.
+        choice = choose(found, override, {entry.manifest.sha256 for entry in ledger.entries})
+        copies, texts, warnings = {}, {}, []
+        for result in choice.taken:
             entry, metadata = _describe(result, files_url)
             earlier = entries.get(entry.path)
             _refuse_replacement(site, entry, earlier)
@@ -53,9 +63,14 @@ def publish(found: Sequence[Result], site: Path, url: str = "", files_url: str =
             texts[f"{entry.path}.json"] = entry.manifest.model_dump_json(indent=2).encode()
             if entry.metadata_sha256:
                 texts[f"{entry.path}.metadata"] = metadata
-            if not entry.url and not (site / entry.path).exists():
+            held = site / entry.path
+            if not entry.url and not (held.exists() and sha256_file(held) == entry.manifest.sha256):
                 copies[entry.path] = result.path
+                if held.exists():
+                    warnings.append(f"{held} was damaged, and has been copied again.")
+        warnings += _check_held(site, [entry for entry in entries.values() if entry.path not in copies])
         if not entries:
+            choice.require_all()
             raise RequestError("There are no results to publish.", "Build something first, or name them with --out.")
         ledger = Ledger(url=url or ledger.url, entries=[entries[path] for path in sorted(entries)])
         rendered = pages(ledger)
@@ -66,7 +81,7 @@ def publish(found: Sequence[Result], site: Path, url: str = "", files_url: str =
         _write(site, texts)
         write_ledger(site, ledger)
         _write(site, rendered)
-    return Published(ledger, [entry for entry in ledger.entries if entry.path not in before])
+    return Published(ledger, [entry for entry in ledger.entries if entry.path not in before], choice, warnings)
 
 
 def _address(flag: str, url: str) -> str:
@@ -115,6 +130,21 @@ def _refuse_replacement(site: Path, entry: Entry, earlier: Entry | None) -> None
             "Lock files hold its hash, so it is never replaced. Move the new file and its manifest out of the "
             "results, or publish to another --site.",
         )
+
+
+def _check_held(site: Path, entries: Sequence[Entry]) -> list[str]:
+    """Refuses a file that was cut short and cannot be copied again. Returns a warning for each one that is gone."""
+    gone = []
+    for entry in (entry for entry in entries if not entry.url):
+        path, size = site / entry.path, entry.manifest.size
+        if not path.exists():
+            gone.append(f"{path} is missing, and the index still links to it. Put it back.")
+        elif path.stat().st_size != size:
+            raise RequestError(
+                f"{path} is damaged: it has {path.stat().st_size} bytes, not {size}. Nothing was changed.",
+                "Restore it, or put the result back in the folder of results. To go on without it, delete it.",
+            )
+    return gone
 
 
 def _write(site: Path, files: dict[str, bytes]) -> None:

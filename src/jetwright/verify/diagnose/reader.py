@@ -20,6 +20,7 @@ _BEFORE, _AFTER = 4, 8  # lines of context
 _REDRAW = b"\n\f"
 _PACKED = (b"\x1f\x8b\x08", b"PK\x03\x04", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd", b"BZh9")
 _CONTROLS = bytes([*range(9), *range(11, 13), *range(14, 32), 127])
+_NEVER_IN_TEXT = re.compile(r"[\x01-\x06\x10-\x1a\x1c-\x1f]")  # a twelfth of random bytes
 _LOOKALIKES = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\xa0": " ", "\ufeff": "", "\ufffd": ""}
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]{0,2000}(?:\a|\x1b\\)|[()][0-9A-B])")
 _CLOCK = rb"(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} [ \d]\d )?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
@@ -71,6 +72,18 @@ def read_blocks(path: Path) -> Iterator[Block]:
             yield from _overlapping(map(_plain, _whole_lines(_utf8(stream, path))))
     except OSError as error:
         raise RequestError(f"Cannot read the log {path}: {error.strerror}.", "Give the path of a log file.") from None
+
+
+def require_text(path: Path) -> None:
+    """Refuses a file that starts with binary data. A pipe cannot be read a second time, and passes."""
+    if not path.is_file():
+        return
+    with path.open("rb") as stream:
+        head = stream.read(CHUNK)
+    marked = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = head.decode("utf-16" if marked else _encoding(head), errors="replace").replace("\0", "")
+    if head and len(_NEVER_IN_TEXT.findall(text)) >= 0.03 * len(text):
+        raise RequestError(f"{path} holds binary data, not text.", "Give the log of a build or a program.")
 
 
 def _utf8(stream: BinaryIO, path: Path) -> Iterator[bytes]:

@@ -5,7 +5,8 @@ const quoted = (text) => (/^[\w@%+=:,.\/-]+$/.test(text) ? text : `'${text.repla
 
 for (const code of document.querySelectorAll(".command code")) {
   if (code.textContent.includes("THIS-SITE/")) {
-    code.textContent = code.textContent.replace(/THIS-SITE\/(\S+)/, (_, path) => quoted(here.href + path));
+    const address = /(?:'([\w.-]+ @ ))?THIS-SITE\/([^\s']+)'?/g; // of the index, or of a file: 'name @ address'
+    code.textContent = code.textContent.replace(address, (_, name = "", path) => quoted(name + here.href + path));
     if (code.dataset.tool === "pip" && untrusted) code.textContent += ` --trusted-host ${quoted(here.host)}`;
   }
 
