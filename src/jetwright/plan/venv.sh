@@ -7,12 +7,12 @@
 uses_uv() { [ -n "${JETWRIGHT_UV:-}" ] && [ "${VERSION#3.}" -ge 8 ]; }
 
 run_uv() {
-    UV_CACHE_DIR=$CACHE/uv UV_LINK_MODE=copy UV_NO_CONFIG=1 UV_PYTHON_DOWNLOADS=never UV_HTTP_TIMEOUT=300 \
+    UV_CACHE_DIR=${PACKAGE_CACHE:-$CACHE}/uv UV_LINK_MODE=copy UV_NO_CONFIG=1 UV_PYTHON_DOWNLOADS=never UV_HTTP_TIMEOUT=300 \
         "$JETWRIGHT_UV" "$@"
 }
 
 run_pip() {
-    PIP_CACHE_DIR=$CACHE/pip PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_DEFAULT_TIMEOUT=120 "$VENV/bin/python" -m pip "$@"
+    PIP_CACHE_DIR=${PACKAGE_CACHE:-$CACHE}/pip PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_DEFAULT_TIMEOUT=120 "$VENV/bin/python" -m pip "$@"
 }
 
 pip_version() { "$VENV/bin/python" -c 'import pip; print(pip.__version__)' 2>/dev/null; }
