@@ -19,7 +19,7 @@ from jetwright.plan.plan import Plan
 from jetwright.report import Reporter
 from jetwright.run.runner import StepFailed
 from jetwright.store.manifest import Manifest, SmokeRecord
-from jetwright.store.results import Result, is_whole, manifest_path, read_result, results, store
+from jetwright.store.results import Result, is_whole, manifest_path, read_result, rejected_folder, results, store
 from jetwright.store.tags import predecessor, store_tagged
 from jetwright.targets.base import Target
 from jetwright.toolchain.setup import build_folders
@@ -69,7 +69,7 @@ class Finisher:
         """What these same steps made before and was kept aside, if it is all there."""
         found = [
             each
-            for each in results(self.aside, prepared.plan.build.platform.name)
+            for each in results(rejected_folder(self.out), prepared.plan.build.platform.name)
             if each.manifest.key == prepared.key and each.manifest.steps_digest in ("", prepared.steps_digest)
         ]
         return found if is_whole(found) else []
@@ -77,19 +77,14 @@ class Finisher:
     def check_again(self, prepared: Prepared, rejected: Sequence[Result]) -> list[Result]:
         """Judges rejected results by today's catalog and checks, and stores them if they pass."""
         self.reporter.info(f"Checking {rejected[0].path.name} again, which was rejected. Nothing is compiled.")
-        with tempfile.TemporaryDirectory(dir=self.aside, prefix=".") as folder:
+        with tempfile.TemporaryDirectory(dir=rejected_folder(self.out), prefix=".") as folder:
             drafts = [Result(Path(shutil.copy(each.path, folder)), each.manifest) for each in rejected]
             return self._judge(prepared, drafts)
-
-    @property
-    def aside(self) -> Path:
-        out = self.out.resolve()
-        return out.with_name(f"{out.name}-rejected")
 
     def _judge(self, prepared: Prepared, drafts: Sequence[Result], folders: Sequence[str] = ()) -> list[Result]:
         """Stores them all, or keeps them all aside."""
         plan, names = prepared.plan, [draft.path.name for draft in drafts]
-        aside = self.aside / plan.build.platform.name
+        aside = rejected_folder(self.out) / plan.build.platform.name
         try:
             own = own_files([draft.path for draft in drafts], plan.build, self.catalog, self.reporter)
             drafts = [self._accept(prepared, draft, folders) for draft in drafts if draft.path in own]

@@ -79,8 +79,8 @@ def lock(
     )
     source = None
     if build.sources:
-        network = Network(catalog.settings.network)
-        source, packed = _lock_source(build, network, reporter, _is_own(build, own_source), earlier and earlier.source)
+        network, before = Network(catalog.settings.network), earlier.source if earlier else None
+        source, packed = _lock_source(build, network, reporter, _is_own(build, own_source), before)
         inputs |= packed
     pinned = "".join(f"{each.line}\n" for each in earlier.requirements) if earlier else ""
     return Lock(dependencies, source, inputs, build.python.build_packages if is_source(inputs) else (), pinned)

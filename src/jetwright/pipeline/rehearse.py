@@ -1,23 +1,28 @@
-"""The rehearsal: when one is due, and what its results show once its steps have run."""
+"""The rehearsal: when one is due, how it runs, and what its results show."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from jetwright import paths
-from jetwright.catalog.load import Catalog
-from jetwright.catalog.settings import ToolchainChoice
-from jetwright.files import fingerprint, write_atomically
+from jetwright.errors import BuildError
+from jetwright.files import write_atomically
 from jetwright.pipeline.finish import Rejected, audit_errors, dependency_wheels, own_files
-from jetwright.pipeline.outputs import downloaded
+from jetwright.pipeline.launch import Launcher, diagnosed
+from jetwright.pipeline.options import Options, Outcome
+from jetwright.pipeline.outputs import downloaded, has_begun
 from jetwright.pipeline.prepare import Prepared
 from jetwright.plan.build import Facts
 from jetwright.plan.plan import Plan
-from jetwright.report import Reporter, duration
-from jetwright.targets.base import System, Target, Workspace
-from jetwright.toolchain.rehearsal import SAMPLES
+from jetwright.report import duration
+from jetwright.run import runner
+from jetwright.run.layout import Job
+from jetwright.run.resources import job_count
+from jetwright.targets.base import System, Workspace
+from jetwright.toolchain.rehearsal import SAMPLES, rehearsal_environment, rehearsal_steps
 from jetwright.toolchain.setup import build_folders
 from jetwright.verify.accept import accept
 from jetwright.verify.audit import audit
@@ -43,57 +48,89 @@ def rough_minutes(plan: Plan, facts: Facts, system: System, jobs: int) -> float:
 class Rehearsal:
     prepared: Prepared
     system: System
-    catalog: Catalog
-    target: Target
-    reporter: Reporter
-    toolchain: ToolchainChoice
+    launcher: Launcher
 
     @property
-    def digest(self) -> str:
-        """Of all that a rehearsal tries."""
-        return fingerprint(self.prepared.digest, self.target.name, self.system.identity)
+    def workspace(self) -> Workspace:
+        return self.launcher.target.workspace(rehearsal_folder(self.prepared.plan.folder))
 
     @property
     def _record(self) -> Path:
-        return paths.home() / "rehearsals" / f"{self.digest[:32]}.json"
+        """It is there once this plan has passed on this target."""
+        return paths.home() / "rehearsals" / f"{self.launcher.run_digest(self.prepared, self.system)[:32]}.json"
 
-    @property
-    def passed_before(self) -> bool:
-        return self._record.is_file()
+    def is_due(self, real: Workspace) -> bool:
+        """Whether it comes before the build in the work folder `real`."""
+        plan, launcher, options = self.prepared.plan, self.launcher, self.launcher.options
+        if options.rehearse is False or plan.build.trial or plan.build.evidence == "built" or self._record.is_file():
+            return False
+        facts = launcher.target.inspect()
+        jobs = options.jobs or job_count(facts, plan.work.job_memory_mb)
+        if rough_minutes(plan, facts, self.system, jobs) < LONG_MINUTES or real.running():
+            return False
+        if has_begun(real, launcher.run_digest(self.prepared, self.system)) and not options.fresh:
+            return False
+        if plan.work.own_files:
+            launcher.reporter.info(
+                "This build is long and unproved, so it is rehearsed first. --no-rehearse skips that."
+            )
+        else:
+            launcher.reporter.info(
+                "This build is long, and its recipe allows no rehearsal. --trial tries its beginning."
+            )
+        return bool(plan.work.own_files)
 
-    def judge(self, workspace: Workspace, times: Mapping[str, float]) -> dict[str, Any]:
+    def run(self, detach: bool = False) -> Outcome:
+        launcher, plan, workspace = self.launcher, self.prepared.plan, self.workspace
+        launcher.announce("Rehearsing", self.prepared, workspace)
+        with launcher.alone(workspace), _told_as_rehearsal(launcher.options), diagnosed():
+            tuning = launcher.tuning(plan, workspace, self.system, ())
+            env = rehearsal_environment(plan, tuning)
+            job = Job(rehearsal_steps(plan), self.prepared.inputs, tuning.jobs, env, launcher.time_left())
+            launcher.start(workspace, self.prepared, self.system, job, wanted=False)
+            if detach:
+                return Outcome(plan.build, "detached", workspace.name)
+            report = self._judge(workspace, runner.wait(workspace, launcher.reporter))
+            workspace.remove()
+        launcher.reporter.info(describe_rehearsal(report))
+        return Outcome(plan.build, "rehearsed", workspace.name, rehearsal=report)
+
+    def _judge(self, workspace: Workspace, times: Mapping[str, float]) -> dict[str, Any]:
         """Audits what the steps made and looks for its libraries. Returns the report, or raises the cause."""
+        launcher = self.launcher
         self._record.unlink(missing_ok=True)
         with downloaded(workspace, self.prepared.plan) as files:
-            own = own_files(files, self.prepared.plan.build, self.catalog, self.reporter)
+            own = own_files(files, self.prepared.plan.build, launcher.catalog, launcher.reporter)
             packages = sorted({name for file in own for name in self._check(file, workspace)})
         report = self._report(json.loads(workspace.read("trial.json")), times, packages)
         write_atomically(self._record, json.dumps({"format": 1, **report}).encode())
         return report
 
     def _check(self, file: Path, workspace: Workspace) -> list[str]:
-        plan, build = self.prepared.plan, self.prepared.plan.build
-        accepted = accept(file, plan, self.catalog, build_folders(workspace))
+        launcher, plan, build = self.launcher, self.prepared.plan, self.prepared.plan.build
+        accepted = accept(file, plan, launcher.catalog, build_folders(workspace))
         packages = list(accepted.runtime_packages)
         companions = dependency_wheels(build) if file.suffix == ".whl" else []
         report = audit(
             [accepted.path],
             build.platform,
             build.boards,
-            self.catalog,
+            launcher.catalog,
             installed=packages,
             features=plan.work.features,
             companions=companions,
             rehearsal=True,
         )
-        if (errors := audit_errors(report, self.reporter)) or not accepted.contents:
+        if (errors := audit_errors(report, launcher.reporter)) or not accepted.contents:
             raise Rejected(f"The rehearsal of {file.name}", "its audit", errors)
-        self.reporter.info("Audit passed. Looking for its libraries in a clean runtime.")
-        runtime = Runtime(plan, packages, companions, self.catalog, self.target, self.reporter, self.toolchain)
+        launcher.reporter.info("Audit passed. Looking for its libraries in a clean runtime.")
+        runtime = Runtime(
+            plan, packages, companions, launcher.catalog, launcher.target, launcher.reporter, launcher.options.toolchain
+        )
         reasons = []
         for library, users in runtime.missing_libraries(accepted.contents).items():
             if library in accepted.contents.libraries:
-                self.reporter.warn(f"No RPATH leads from {some(users)} to {library}, so that must be loaded first.")
+                launcher.reporter.warn(f"No RPATH leads from {some(users)} to {library}, so that must be loaded first.")
             else:
                 reasons.append(f"{library}, needed by {some(users, 2)}, is not found.")
         if reasons:
@@ -140,3 +177,14 @@ def describe_rehearsal(report: Mapping[str, Any]) -> str:
             f"With an empty compiler cache, the build should take about {duration(report['estimate_seconds'])}.",
         ]
     )
+
+
+@contextmanager
+def _told_as_rehearsal(options: Options) -> Iterator[None]:
+    try:
+        yield
+    except BuildError as error:
+        error.details["stage"] = "rehearsal"
+        if not options.rehearse and "stopped" not in error.details:
+            error.fix = f"{error.fix}\nThis was the rehearsal: the build has not begun. --no-rehearse skips it.".strip()
+        raise

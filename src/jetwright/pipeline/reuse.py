@@ -30,12 +30,12 @@ def outdated(result: Result, prepared: Prepared, toolchain: ToolchainChoice, fac
     manifest = result.manifest
     if manifest.plan_digest not in ("", prepared.digest):
         return "its recipe, requirements or packages have changed"
-    if not _same_code(manifest.toolchain, toolchain, facts):
+    if not same_code(manifest.toolchain, toolchain, facts):
         return f"it was made with the {manifest.toolchain.mode} toolchain"
     return None
 
 
-def _same_code(made: ToolchainRecord, asked: ToolchainChoice, facts: Facts) -> bool:
+def same_code(made: ToolchainRecord, asked: ToolchainChoice, facts: Facts) -> bool:
     """The modes give the same code unless the probe saw a difference, but one that is named is what the user gets."""
     if not (facts.container and facts.machine == "x86_64"):  # There is only the platform's own compiler here.
         return not made.differences

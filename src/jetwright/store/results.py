@@ -58,6 +58,11 @@ class Result:
         )
 
 
+def rejected_folder(out: Path) -> Path:
+    out = out.resolve()
+    return out.with_name(f"{out.name}-rejected")
+
+
 def manifest_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.json")
 

@@ -1,0 +1,45 @@
+"""How a request is to be built, and how each of its builds has ended."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jetwright.catalog.settings import ToolchainChoice
+from jetwright.plan.build import Build
+from jetwright.store.manifest import Manifest
+from jetwright.store.results import Result
+from jetwright.toolchain.helpers import Helper
+
+
+@dataclass(frozen=True)
+class Options:
+    """The flags that decide how a request is built, and never what comes of it."""
+
+    out: Path
+    toolchain: ToolchainChoice = "auto"
+    jobs: int | None = None
+    fresh: bool = False
+    detach: bool = False
+    time_limit: float | None = None  # seconds, for the whole request
+    helpers: Sequence[Helper] = ()
+    command: Sequence[str] = ()  # for the manifest
+    rehearse: bool | None = None  # True: only rehearse. False: never. None: first, where that is due.
+    override: bool = False  # use results that have failed their checks
+    again: Manifest | None = None  # the result to make again from its lock, in a folder and with caches of its own
+
+
+@dataclass(frozen=True)
+class Outcome:
+    build: Build
+    state: str  # built, reused, tried, rehearsed or detached
+    folder: str  # the work folder's name
+    results: Sequence[Result] = ()
+    trial: bytes = b""  # trial.json
+    rehearsal: Mapping[str, Any] | None = None  # its report, if this command ran one
+    warnings: Sequence[str] = ()  # what the result cannot do
+
+
+def title(build: Build) -> str:
+    python = f", Python {build.python.version}" if build.project.distribution else ""
+    return f"{build.project.title} {build.full_version} for {build.platform.name}{python}"
