@@ -48,7 +48,7 @@ def expect_each_passes_and_fails(found, name, *, unplanted=(), unbuilt=()):
 @pytest.mark.parametrize(("name", "module"), [("torch", "torch"), ("vision", "torchvision"), ("audio", "torchaudio")])
 def test_pytorch(tmp_path, system_venv, name, module):
     project = project_with(tmp_path, name, PLANTS, like=name)
-    subject = installed(tmp_path, project, module, None, version_in(system_venv, module))
+    subject = installed(tmp_path, project, module, None, version_in(system_venv, module).partition("+")[0])
     found = run_checks(tmp_path, [subject], venv=system_venv)
     expect_each_passes_and_fails(found, name, unbuilt=["decode-webp"])
 

@@ -130,7 +130,7 @@ def draw(objects: Sequence[str], count: int) -> List[str]:
 
 def source_name(target: str) -> str:
     """`lib/CMakeFiles/x.dir/__/src/a.cpp.o` is made from `src/a.cpp`."""
-    return re.sub(r"^.*\.dir/(__/)*|\.o$", "", target)
+    return os.path.normpath(re.sub(r"CMakeFiles/[^/]*\.dir/|\.o$", "", target).replace("/__/", "/../"))
 
 
 def main() -> None:
