@@ -1,6 +1,7 @@
 """Builds of the tiny extension in real arm64 containers."""
 
 import dataclasses
+import json
 import os
 import shutil
 import subprocess
@@ -39,17 +40,21 @@ def test_native_and_emulated_programs_make_the_same_arm64_code(project):
     assert text.encode() + b"\0" in library(wheel)
     assert (manifest["toolchain"]["mode"], set(manifest["toolchain"]["swapped"])) == ("native", SWAPPED)
     assert {check["name"]: check["status"] for check in manifest["smoke"][0]["checks"]}["tiny.computes"] == "passed"
+    assert len(manifest["lock"]["base_image"]["digest"]) == len("sha256:") + 64
+    assert manifest["lock"]["packages"]["g++-12"].startswith("12.2")
     assert {path.lstat().st_uid for path in project.root.rglob("*")} == {os.getuid()}
 
-    project.run(*BUILD, f"--set=GREETING={text}", "--toolchain=emulated", "--fresh")
-    assert project.manifest()["toolchain"] == {
+    # Where the probe saw a difference, asking for the other toolchain is enough to get its code.
+    fresh = [] if manifest["toolchain"]["differences"] else ["--fresh"]
+    again = project.run(*BUILD, f"--set=GREETING={text}", "--toolchain=emulated", *fresh).stdout.strip()
+    assert json.loads((project.folder / f"{again}.json").read_text())["toolchain"] == {
         "mode": "emulated",
         "compiler": "gcc 12.2",
         "swapped": [],
         "fallbacks": {},
         "differences": {},
     }
-    assert "cache_miss" in (project.work / "logs/ccache.log").read_text()
+    assert (project.misses(), len(project.compiled())) == (3, 3)
     assert "<PyInit_tiny>:" in native
     assert instructions(project) == native
 

@@ -5,8 +5,6 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
 PATCH = """--- a/part2.cpp
 +++ b/part2.cpp
 @@ -1,2 +1,3 @@
@@ -48,7 +46,7 @@ def test_the_lock_decides_what_is_installed_and_the_bytes_are_the_same(project):
 
     six["hashes"] = ["sha256:" + "0" * 64]
     Path(f"{file}.json").write_text(json.dumps(manifest))
-    assert "hash" in project.json("rebuild", file, "--file=moved.patch", status=1)["error"].lower()
+    assert "Hash mismatch" in Path(project.json("rebuild", file, "--file=moved.patch", status=1)["log"]).read_text()
 
 
 def test_it_says_what_differed(project):
@@ -78,12 +76,3 @@ def test_a_branch_that_has_moved_is_built_at_its_locked_commit(project):
     project.edit("base/source/base.py", "base0", "base1")
     subprocess.run([*git, "commit", "-qam", "Two"], check=True)
     assert project.json("rebuild", file)["identical"]
-
-
-@pytest.mark.usefixtures("docker")
-def test_in_a_container_the_lock_has_the_base_image(project):
-    project.run("build.tiny", "--platform=debian-12")
-    lock = project.manifest()["lock"]
-    assert len(lock["base_image"]["digest"]) == len("sha256:") + 64 and "g++-12" in lock["packages"]
-    answer = project.json("rebuild", project.wheels()[0])
-    assert answer["identical"] and answer["differences"] == {"inputs": [], "contents": []}

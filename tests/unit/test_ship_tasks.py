@@ -62,7 +62,7 @@ def test_an_export_for_jetpack_names_only_its_own_stages_and_files(project):
     assert "GREETING" not in text and "$HOME" in (context / "build1-tiny/plan/configure/env.sh").read_text()
     assert text.endswith("FROM scratch\nCOPY --from=build1-tiny /jetwright/work/out/ /\n")
 
-    assert "is no empty folder" in project.run("export", "tiny", "--platform=debian-12", status=2).stderr
+    assert "is not an empty folder" in project.run("export", "tiny", "--platform=debian-12", status=2).stderr
     assert (context / "Dockerfile").read_text() == text
 
 

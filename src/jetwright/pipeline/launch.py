@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from jetwright import paths
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.settings import CacheSettings
-from jetwright.errors import BuildError
+from jetwright.errors import BuildError, TargetError
 from jetwright.files import fingerprint, tail
 from jetwright.pipeline.options import Options, title
 from jetwright.pipeline.outputs import make_room, run_record
@@ -71,6 +71,9 @@ class Launcher:
         digest = self.run_digest(prepared, system)
         fresh = self.options.fresh and workspace.name not in self.used  # once, however many Pythons share the folder
         self.used.add(workspace.name)
+        if _has_other_code(workspace, system):
+            self.reporter.info("The objects there are from a toolchain that gives other code, so it starts anew.")
+            fresh = True
         make_room(workspace, prepared.plan, digest, rejected_folder(self.options.out) / "unchecked", self.reporter)
         if not state.supervised(workspace):  # Where another command's run goes on, this one may be refused.
             self.on_start(workspace)
@@ -122,6 +125,15 @@ class Launcher:
             + (f"; {len(helpers)} helper(s)" if helpers else "")
         )
         return tuning
+
+
+def _has_other_code(workspace: Workspace, system: System) -> bool:
+    """ninja and make would keep its objects, since the compiler has the same name in every mode."""
+    try:
+        before = state.recorded_system(workspace)
+    except TargetError:  # The record is damaged, and is written again.
+        return False
+    return before is not None and dict(before.differences) != dict(system.differences)
 
 
 @contextmanager

@@ -49,7 +49,9 @@ def make_room(workspace: Workspace, plan: Plan, digest: str, rescue: Path, repor
             workspace.download(f"out/{name}", rescue / name)
         reporter.warn(f"Another build had ended here, and was never checked or stored. Its results are now in {rescue}")
     # A step that names its outputs runs again when they are gone. The last may name none.
-    workspace.remove([*(f"out/{name}" for name in names), f"state/stamps/{plan.steps[-1].name}"])
+    last = plan.steps[-1]
+    stamps = [] if any(pattern.startswith("out") for pattern in last.outputs) else [f"state/stamps/{last.name}"]
+    workspace.remove([*(f"out/{name}" for name in names), *stamps])
 
 
 @contextmanager
