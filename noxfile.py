@@ -58,7 +58,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def deep(session: nox.Session) -> None:
-    """The tests that need a CUDA image: the twins of JetPack, and rehearsals of real PyTorch. Not part of `nox`."""
+    """The long tests: the twins of JetPack, rehearsals of real PyTorch, and a rebuild of TorchVision."""
     session.run(sys.executable, "-m", "pytest", "-rP", "--timeout=5400", *(session.posargs or ["tests/deep"]))
 
 

@@ -1,4 +1,4 @@
-"""These tests need images with a CUDA toolkit, which take too long for `./check`. `nox -s deep` runs them."""
+"""These tests need a CUDA image, or take too long for `./check` otherwise. `nox -s deep` runs them."""
 
 import shutil
 from contextlib import ExitStack

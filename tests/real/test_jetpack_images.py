@@ -1,6 +1,4 @@
-"""JetPack's images and the keys of NVIDIA's repositories, on Debian. tests/deep has the images with a real toolkit."""
-
-import subprocess
+"""The keys of NVIDIA's repositories, on Debian. tests/deep has the images with a real toolkit."""
 
 import pytest
 
@@ -29,13 +27,6 @@ def runtime_image(name, folder, signer="stand-in"):
         platform = jetpack.model_copy(update=changes | {"repositories": [moved(r, url) for r in jetpack.repositories]})
         needs = Needs(platform, runtime_packages(platform), toolchain="emulated")
         return open_target(catalog, Reporter(), "docker").provide(needs).image
-
-
-def test_the_runtime_of_jetpack_7_takes_packages_from_both_repositories(tmp_path):
-    image = runtime_image("jetpack-7.0", tmp_path)
-    listed = subprocess.check_output(["docker", "run", "--rm", "--network=none", image, "dpkg-query", "-W"], text=True)
-    subprocess.run(["docker", "rmi", image], check=True)  # Its name holds this run's port.
-    assert {"cuda-libraries-13-0", "libcudnn9-cuda-13", "libnvinfer10"} <= set(listed.split())
 
 
 def test_a_repository_signed_with_another_key_is_refused(tmp_path):

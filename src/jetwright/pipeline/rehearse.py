@@ -64,6 +64,8 @@ class Rehearsal:
         plan, launcher, options = self.prepared.plan, self.launcher, self.launcher.options
         if options.rehearse is False or plan.build.trial or plan.build.evidence == "built" or self._record.is_file():
             return False
+        if plan.work.compile_minutes * _EMULATED < LONG_MINUTES:  # It is short on any target.
+            return False
         facts = launcher.target.inspect()
         jobs = options.jobs or job_count(facts, plan.work.job_memory_mb)
         if rough_minutes(plan, facts, self.system, jobs) < LONG_MINUTES or real.running():

@@ -1,5 +1,6 @@
 """What the shipped recipes plan."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -51,7 +52,7 @@ def every_build():
 
 
 def test_every_plan_passes_shellcheck(tmp_path):
-    scripts, projects = set(), set()
+    scripts, projects, arrays = set(), set(), {}
     for build in every_build():
         projects.add(build.project.name)
         for trial in (False, True):
@@ -61,9 +62,12 @@ def test_every_plan_passes_shellcheck(tmp_path):
                 assert trial and "--trial" in error.fix
                 continue
             for step in with_toolchain(plan):
-                scripts.add(step.script)
+                # Hundreds of scripts differ only in the arrays at their top, so those are checked together.
+                head, body = re.fullmatch(r"(?s)((?:\w+=\([^\n]*\)\n)*)(.*)", step.script).groups()
+                arrays.setdefault(body, set()).add(head)
                 scripts.update(text for name, text in step.files.items() if name.endswith(".sh") or text[:2] == "#!")
     assert projects == set(CATALOG.projects)
+    scripts.update("".join([*heads, body]) for body, heads in arrays.items())
     for number, script in enumerate(scripts):
         (tmp_path / f"{number}.sh").write_text(script)
     shellcheck = [Path(sys.executable).with_name("shellcheck"), "--shell=bash", "--extended-analysis=false"]

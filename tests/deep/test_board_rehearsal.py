@@ -1,6 +1,9 @@
 """A rehearsal over SSH, on the stand-in board."""
 
 from tests.board_builds import aim
+from tests.real.conftest import board
+
+__all__ = ["board"]
 
 
 def test_it_passes_and_leaves_nothing_on_the_board(project, board):
