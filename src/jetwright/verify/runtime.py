@@ -48,7 +48,12 @@ class Runtime:
         for user, _, library in (line.rpartition("\t") for line in lines):
             if not self._comes_later(library):
                 missing.setdefault(library, []).append(user)
-        return missing
+        # The loader also names a library for each file that needs it only through another.
+        linking = {name: binary.needed for name, binary in contents.binaries.items()}
+        return {
+            library: [user for user in users if library in linking.get(user, ())] or users
+            for library, users in missing.items()
+        }
 
     def _steps(self, contents: Contents) -> tuple[Step, Step]:
         plan, platform = self.plan, self.plan.build.platform
