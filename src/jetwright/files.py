@@ -1,5 +1,6 @@
 """Hashes, and writes that leave either the old file or the whole new one."""
 
+import base64
 import hashlib
 import json
 import os
@@ -7,14 +8,25 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 
-def sha256_file(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as stream:
+def hash_stream(stream: IO[bytes], algorithm: str = "sha256") -> str:
+    """Reads it to its end, and closes it. MD5 serves only where a project publishes nothing better."""
+    digest = hashlib.new(algorithm, usedforsecurity=algorithm != "md5")
+    with stream:
         while block := stream.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def sha256_file(path: Path) -> str:
+    return hash_stream(path.open("rb"))
+
+
+def record_hash(digest: bytes, algorithm: str = "sha256") -> str:
+    """As a wheel's RECORD writes it."""
+    return f"{algorithm}={base64.urlsafe_b64encode(digest).decode().rstrip('=')}"
 
 
 def fingerprint(*parts: object) -> str:

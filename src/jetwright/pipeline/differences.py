@@ -1,12 +1,11 @@
 """What differs between a result and the one that was made again from its lock."""
 
-import hashlib
 import tarfile
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import IO
 
+from jetwright.files import hash_stream
 from jetwright.store.manifest import Manifest
 from jetwright.store.results import Result
 from jetwright.verify.audit.findings import some
@@ -62,17 +61,9 @@ def _members(path: Path) -> Iterator[tuple[str, str]]:
     """Each file's name, with the hash of its contents or the target of its link."""
     if path.suffix == ".whl":
         with zipfile.ZipFile(path) as wheel:
-            yield from ((name, _digest(wheel.open(name))) for name in wheel.namelist())
+            yield from ((name, hash_stream(wheel.open(name))) for name in wheel.namelist())
         return
     with tarfile.open(path) as archive:
         for member in archive:
             stream = archive.extractfile(member) if member.isfile() else None
-            yield member.name, _digest(stream) if stream else member.linkname
-
-
-def _digest(stream: IO[bytes]) -> str:
-    digest = hashlib.sha256()
-    with stream:
-        while block := stream.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
+            yield member.name, hash_stream(stream) if stream else member.linkname

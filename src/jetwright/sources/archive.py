@@ -1,6 +1,5 @@
 """Downloads checked by hash, and archives unpacked."""
 
-import hashlib
 import http.client
 import os
 import shutil
@@ -15,7 +14,7 @@ import zlib
 from pathlib import Path
 
 from jetwright.errors import BuildError, RequestError
-from jetwright.files import sha256_file
+from jetwright.files import hash_stream, sha256_file
 from jetwright.network import Network
 from jetwright.process import call
 from jetwright.sources.tree import Interrupted, Unavailable, remove, retrying
@@ -35,7 +34,7 @@ def download(url: str, sha256: str | None, path: Path, network: Network, md5: st
         )
     retrying(lambda: _transfer(url, path, network))
     found = sha256_file(path)
-    for name, pinned, actual in (("SHA-256", sha256, found), ("MD5", md5, md5 and _md5_file(path))):
+    for name, pinned, actual in (("SHA-256", sha256, found), ("MD5", md5, md5 and hash_stream(path.open("rb"), "md5"))):
         if pinned and actual != pinned:
             path.unlink()
             raise BuildError(
@@ -43,14 +42,6 @@ def download(url: str, sha256: str | None, path: Path, network: Network, md5: st
                 "Something between here and there changed it. To build it all the same, name it with --source.",
             )
     return found
-
-
-def _md5_file(path: Path) -> str:
-    digest = hashlib.md5(usedforsecurity=False)
-    with path.open("rb") as stream:
-        while block := stream.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def _transfer(url: str, path: Path, network: Network) -> None:

@@ -1,6 +1,5 @@
 """Gives a result its version label or a build tag: in its name, and for a wheel in its metadata too."""
 
-import base64
 import copy
 import csv
 import hashlib
@@ -13,7 +12,7 @@ from pathlib import Path
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from jetwright.files import replacing
+from jetwright.files import record_hash, replacing
 
 
 def with_label(file: Path, version: str, label: str) -> Path:
@@ -64,8 +63,7 @@ def _rewritten(file: Path, version: str, tag: int) -> Path:
             elif kind:
                 field, value = ("Version", version) if kind == "METADATA" else ("Build", str(tag or ""))
                 data = _with_field(old.read(info), field, value)
-                digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
-                hashes[info.filename] = [f"sha256={digest}", str(len(data))]
+                hashes[info.filename] = [record_hash(hashlib.sha256(data).digest()), str(len(data))]
                 wheel.writestr(renamed, data)
             else:
                 with old.open(info) as stream, wheel.open(renamed, "w") as written:

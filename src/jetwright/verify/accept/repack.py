@@ -1,6 +1,5 @@
 """Writes a wheel or a .tar.gz anew with some files changed in place. Order, dates and modes stay as they were."""
 
-import base64
 import copy
 import csv
 import gzip
@@ -15,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from jetwright.files import replacing
+from jetwright.files import record_hash, replacing
 from jetwright.verify.audit.archive import BLOCK
 from jetwright.verify.audit.contents import Contents
 
@@ -53,8 +52,7 @@ def _wheel(contents: Contents, new: Path, names: Collection[str], edit: Edit) ->
                         written.write(block)
             # A file that was damaged before must not come out with a good hash.
             if contents.hashes.get(info.filename) == record.get(info.filename, ("", ""))[0]:
-                encoded = base64.urlsafe_b64encode(digest.digest()).decode().rstrip("=")
-                record[info.filename] = (f"sha256={encoded}", record[info.filename][1])
+                record[info.filename] = (record_hash(digest.digest()), record[info.filename][1])
         rows = io.StringIO()
         csv.writer(rows, lineterminator="\n").writerows((name, *rest) for name, rest in record.items())
         wheel.writestr(copy.copy(old.getinfo(listing)), rows.getvalue())

@@ -1,6 +1,5 @@
 """Reads an archive once, in flat memory, and keeps what the checks need."""
 
-import base64
 import csv
 import hashlib
 import io
@@ -23,6 +22,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from jetwright.errors import JetwrightError
+from jetwright.files import record_hash
 from jetwright.verify.audit import archive
 from jetwright.verify.audit.archive import BLOCK, Member
 from jetwright.verify.audit.elf import ARCHIVE_MAGIC, ELF_MAGIC, Binary, read_binary
@@ -159,7 +159,7 @@ def _hashed(name: str, stream: IO[bytes], contents: Contents) -> Iterator[bytes]
             digest.update(block)
         yield block
     if digest:
-        contents.hashes[name] = f"{algorithm}={base64.urlsafe_b64encode(digest.digest()).decode().rstrip('=')}"
+        contents.hashes[name] = record_hash(digest.digest(), algorithm)
 
 
 def _searched(blocks: Iterator[bytes], mark: Mark, contents: Contents) -> Iterator[bytes]:
