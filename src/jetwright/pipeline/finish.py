@@ -86,7 +86,7 @@ class Finisher:
         plan, names = prepared.plan, [draft.path.name for draft in drafts]
         aside = rejected_folder(self.out) / plan.build.platform.name
         try:
-            own = own_files([draft.path for draft in drafts], plan.build, self.catalog, self.reporter)
+            own = asked_for([draft.path for draft in drafts], plan.build, self.catalog, self.reporter)
             drafts = [self._accept(prepared, draft, folders) for draft in drafts if draft.path in own]
             for draft in drafts:
                 self._verify(plan, draft)
@@ -181,7 +181,7 @@ class Finisher:
         return record
 
 
-def own_files(files: Sequence[Path], build: Build, catalog: Catalog, reporter: Reporter) -> list[Path]:
+def asked_for(files: Sequence[Path], build: Build, catalog: Catalog, reporter: Reporter) -> list[Path]:
     """Those that are what was asked for. Raises if that leaves none of the wheels."""
     faults = {file: fault for file in files if (fault := identity_fault(file, build, catalog))}
     if faults and all(file in faults for file in files if file.suffix == ".whl"):

@@ -10,7 +10,7 @@ from typing import Any
 from jetwright import paths
 from jetwright.errors import BuildError
 from jetwright.files import write_atomically
-from jetwright.pipeline.finish import Rejected, audit_errors, dependency_wheels, own_files
+from jetwright.pipeline.finish import Rejected, asked_for, audit_errors, dependency_wheels
 from jetwright.pipeline.launch import Launcher, diagnosed
 from jetwright.pipeline.options import Options, Outcome
 from jetwright.pipeline.outputs import downloaded, has_begun
@@ -102,7 +102,7 @@ class Rehearsal:
         launcher = self.launcher
         self._record.unlink(missing_ok=True)
         with downloaded(workspace, self.prepared.plan) as files:
-            own = own_files(files, self.prepared.plan.build, launcher.catalog, launcher.reporter)
+            own = asked_for(files, self.prepared.plan.build, launcher.catalog, launcher.reporter)
             packages = sorted({name for file in own for name in self._check(file, workspace)})
         report = self._report(json.loads(workspace.read("trial.json")), times, packages)
         write_atomically(self._record, json.dumps({"format": 1, **report}).encode())
