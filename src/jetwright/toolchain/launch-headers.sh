@@ -62,7 +62,7 @@ try_precompiled() {
     # Without a name, the list of headers could not be corrected below.
     [[ -n $depfile || " ${arguments[*]}" != *@( -MD|,-MD|,-MMD)* ]] || return 0
     # Warnings are printed at the end, because a file that fails here is compiled again without the header.
-    said=$("$compiler" "${using[@]}" "${arguments[@]}" 2>&1) || exec "$compiler" "${arguments[@]}"
+    said=$("${measured[@]}" "$compiler" "${using[@]}" "${arguments[@]}" 2>&1) || return 0
     [ -z "$said" ] || echo "$said" >&2
     # The header is deleted after this step, so neither ninja nor ccache may depend on it.
     [ -z "$depfile" ] || exec sed -i -E 's/([^ ]|\\ )*precompiled-[0-9a-f]{16}\.h[^ ]*//g' "$depfile"

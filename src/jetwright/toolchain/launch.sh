@@ -7,10 +7,12 @@
 source "${0%/*}/launch-arguments.sh"
 source "${0%/*}/launch-helpers.sh"
 source "${0%/*}/launch-slots.sh"
+source "${0%/*}/launch-costs.sh"
 source "${0%/*}/launch-headers.sh"
 
 read_arguments "$@"
 try_helpers
 wait_for_memory
+prepare_measuring
 try_precompiled
-exec "$compiler" "${arguments[@]}"
+exec "${measured[@]}" "$compiler" "${arguments[@]}"

@@ -39,6 +39,7 @@ def launcher_files() -> dict[str, str]:
     """What setup.sh installs."""
     return {
         "launch": launcher_script(),
+        "measure.py": beside(__file__, "on_target/measure.py"),
         "headers/precompile.py": beside(__file__, "on_target/precompile.py"),
         "headers/jetwright/toolchain/on_target/prefixes.py": beside(__file__, "on_target/prefixes.py"),
     }
@@ -80,6 +81,7 @@ def tuning_environment(plan: Plan, tuning: Tuning) -> dict[str, str]:
         "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
         "CCACHE_STATSLOG": Expand("$WORK/logs/ccache.log"),
         "CCACHE_PREFIX": "jetwright-launch",
+        "JETWRIGHT_MEASURE": "1",
         "JETWRIGHT_PRECOMPILED": "\n".join(" ".join([rule.pattern, *rule.headers]) for rule in precompiled),
         "JETWRIGHT_PRECOMPILED_COUNT": str(tuning.header_count if precompiling else 0),
         "JETWRIGHT_HARMLESS_MACROS": " ".join(plan.work.harmless_macros),
