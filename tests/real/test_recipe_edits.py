@@ -70,7 +70,7 @@ def test_torch_2_6_source(tmp_path):
     source = builds("torch", "debian-13", version="2.6.0")[0].sources[-1]
     changed = apply_twice(every_edit("torch", "2.6.0", source), debian_tree(source).joinpath, tmp_path)
     debian = {"debian-version", "debian-rpath", "debian-link-path", "debian-soversion"}
-    assert changed == GENERATORS | SMALL_GPUS | debian | {"neon-guard"}
+    assert changed == GENERATORS | SMALL_GPUS | debian | {"neon-guard", "no-fp8-kernels"}
 
 
 def test_torch_2_6_as_upstream_has_it_compiles_no_kernel_for_sve(tmp_path):
@@ -86,6 +86,51 @@ def test_torch_2_10_compiles_mimalloc_for_any_arm64_processor(tmp_path):
     assert apply_twice(edits, tree.joinpath, tmp_path) == {"mimalloc-for-armv8-0"}
     lines = "  set(MI_NO_OPT_ARCH ON)\n  add_subdirectory(third_party/mimalloc)\n"
     assert lines in (tmp_path / "CMakeLists.txt").read_text()
+
+
+ATTENTION = {"no-old-attention-calls", "no-old-attention-backward-calls"}
+
+
+def for_empty_files(version, platform="jetpack-6.2", board="orin-nx"):
+    edits = builds("torch", platform, board, version=version)[0].edits
+    return [edit for edit in edits if re.match("no-(old|fp8|grouped)", edit.name)]
+
+
+def attention_kernels(tree):
+    """Those that the edited headers can still launch, as the real preprocessor leaves them."""
+    found = set()
+    for header in tree.glob("**/cutlass[BF].h"):
+        text = re.sub(r"(?m)^#\s*include.*", "", header.read_text())
+        text = subprocess.run(["cpp", "-w", "-xc++"], input=text, text=True, capture_output=True, check=True).stdout
+        for called in re.findall(r"(dispatch_\w+)\(cb, cc\);", text):
+            found |= set(re.findall(r"fmha_\w+", text.partition(f"void {called}(")[2].partition("\n}")[0]))
+    return found
+
+
+def test_torch_2_6_leaves_out_only_cuda_files_that_an_orin_never_calls(tmp_path):
+    tree = debian_tree(DebianSource(package="pytorch", suite="trixie", version="2.6.0"))
+    changed = apply_twice(for_empty_files("2.6.0"), tree.joinpath, tmp_path)
+    assert changed == ATTENTION | {"no-old-attention-files", "no-fp8-kernels"}
+    lines = re.findall(
+        r"(?m)^\w+\(\w+ mem_eff_attention_cuda_kernels_cu .*\n", next(tmp_path.glob("**/*.txt")).read_text()
+    )
+    (tmp_path / "list.cmake").write_text("".join(lines) + 'message("${mem_eff_attention_cuda_kernels_cu}")')
+    listed = subprocess.check_output(
+        ["cmake", "-P", tmp_path / "list.cmake"], cwd=tree / "aten/src/ATen", stderr=subprocess.STDOUT, text=True
+    )
+    kept = {tree / name for name in listed.strip().split(";")}
+    dropped = set(tree.glob("aten/**/mem_eff_attention/kernels/*.cu")) - kept
+    defined = set(re.findall(r"(?m)^fmha_\w+", "".join(path.read_text() for path in kept)))
+    assert attention_kernels(tmp_path) == {name for name in defined if name.endswith("_sm80")}
+    assert len(dropped) == 18 and not any("_sm80(" in path.read_text() for path in dropped)
+
+
+def test_a_gpu_keeps_the_cuda_files_that_it_can_run():
+    both = for_empty_files("2.6.0", "debian-13-cuda", "xavier-nx orin-nx")
+    assert [edit.name for edit in both] == ["no-fp8-kernels"]
+    assert {edit.name for edit in for_empty_files("2.9.1", "jetpack-7.0", "thor")} == ATTENTION | {
+        "no-old-attention-files"
+    }
 
 
 def unpack(requirement, site, platform, python):
@@ -110,16 +155,23 @@ def test_headers_of_older_wheels(version, tmp_path):
     shutil.rmtree(site)
 
 
-def test_the_header_of_torch_2_10_is_edited_for_cuda_12_2(tmp_path):
+def test_the_headers_of_torch_2_10(tmp_path):
     site = tmp_path / "site"
     unpack("torch==2.10.0", site, "aarch64-manylinux_2_28", "3.10")
     (build,) = builds("torch", "jetpack-6.0", version="2.10.0")
     edits = [edit for edit in build.edits if edit.name == "kernels-with-several-outputs"]
-    changed = apply_twice(
-        edits, lambda name: site / "torch/include" / name.removeprefix("aten/src/"), tmp_path / "tree"
-    )
+
+    def packed(name):
+        return site / "torch/include" / name.removeprefix("aten/src/")
+
+    changed = apply_twice(edits, packed, tmp_path / "tree")
     assert changed == {"kernels-with-several-outputs"}
     assert "= std::apply(" not in next(tmp_path.glob("tree/**/Loops.cuh")).read_text()
+
+    edits = [edit for edit in for_empty_files("2.10.0") if edit.name in ATTENTION]
+    assert apply_twice(edits, packed, tmp_path / "attention") == ATTENTION
+    kernels = attention_kernels(tmp_path / "attention")
+    assert len(kernels) > 40 and not [name for name in kernels if "notaligned" in name]
     shutil.rmtree(site)
 
 

@@ -42,6 +42,7 @@ class When(Model):
     source: str | None = Field(default=None, description="The kind of source in use; !debian is any other.")
     # Serialized conditions and sources are cache keys, so a new field must be excluded from them.
     glibc: Specifier | None = Field(default=None, exclude=True)
+    all_gpus: Specifier | None = Field(default=None, exclude=True, description="Every GPU architecture must match.")
 
     @functools.cached_property
     def given(self) -> list[tuple[str, object]]:

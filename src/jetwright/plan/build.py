@@ -238,6 +238,7 @@ _CONDITIONS: dict[str, Callable[[Build, Any], bool]] = {
     "has_cuda": lambda build, wanted: wanted == (build.platform.cuda is not None),
     "platforms": lambda build, patterns: any(fnmatchcase(build.platform.name, each.lower()) for each in patterns),
     "gpu_archs": lambda build, archs: any(arch in build.gpu_archs for arch in archs),
+    "all_gpus": lambda build, wanted: bool(build.gpu_archs) and all(satisfies(a, wanted) for a in build.gpu_archs),
     "option": lambda build, name: name in build.options,
     "source": lambda build, kind: (
         build.source is not None and (build.source.kind == kind.removeprefix("!")) != kind.startswith("!")
