@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from jetwright.catalog.times import read_times, write_times
+from jetwright.catalog.times import Times, read_times, write_record
 from jetwright.errors import RequestError
 from jetwright.toolchain.cache import merge_packages
 from jetwright.toolchain.on_target.shard import shares
@@ -62,8 +62,8 @@ def test_what_cannot_be_shared_is_refused(project, flags, said):
 
 
 def test_times_that_shards_wrote_are_read_from_the_settings_folder(project):
-    write_times(project.folder / "configs", "tiny", "1-of-2", {"part1.cpp": 3.5})
-    write_times(project.folder / "configs", "tiny", "2-of-2", {"part2.cpp": 1})
+    write_record(project.folder / "configs", "tiny", "1-of-2", Times(seconds={"part1.cpp": 3.5}))
+    write_record(project.folder / "configs", "tiny", "2-of-2", Times(seconds={"part2.cpp": 1}))
     (build,) = project.json("build.tiny", "--platform=debian-12", "--shard=1/2", "--dry-run")["builds"]
     assert json.loads(build["steps"][-1]["files"]["times.json"]) == {"part1.cpp": 3.5, "part2.cpp": 1}
 

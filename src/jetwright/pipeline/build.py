@@ -1,5 +1,6 @@
 """A build from start to end: inspect, resolve, lock, plan, rehearse, run, accept, verify, store."""
 
+import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -216,7 +217,11 @@ class Builder:
                     return Outcome(build, "detached", workspace.name, rehearsal=report)
                 times = runner.wait(workspace, self.reporter)
             if build.trial:
-                return Outcome(build, "tried", workspace.name, trial=workspace.read("trial.json"))
+                trial = json.loads(workspace.read("trial.json") or "{}")
+                if recorded := launcher.estimate(plan, system, trial):
+                    trial["estimate_seconds"] = recorded
+                return Outcome(build, "tried", workspace.name, trial=json.dumps(trial).encode() if trial else b"")
             self.reporter.info(f"Built in {duration(sum(times.values()))}.")
             stored = self._finisher.finish(Run(prepared, workspace, system, times, options.command))
+            launcher.record_costs(plan, system, workspace, times)
         return Outcome(build, "built", workspace.name, stored, rehearsal=report)

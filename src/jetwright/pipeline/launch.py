@@ -1,18 +1,21 @@
 """Gets a target ready for a plan, and starts its steps there: those of a build, or of its rehearsal."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from jetwright import paths
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.settings import CacheSettings
+from jetwright.catalog.times import write_record
 from jetwright.errors import BuildError, TargetError
 from jetwright.files import fingerprint, tail
+from jetwright.pipeline.budget import Budget, budget, slowness
 from jetwright.pipeline.options import Options, title
 from jetwright.pipeline.outputs import make_room, run_record
 from jetwright.pipeline.prepare import Prepared
@@ -20,8 +23,9 @@ from jetwright.plan.plan import Plan
 from jetwright.plan.steps import Expand
 from jetwright.report import Reporter
 from jetwright.run import runner, state
+from jetwright.run.costs import forget_costs, whole_costs
 from jetwright.run.layout import Job
-from jetwright.run.resources import check_fit, header_count, heavy_count, job_count
+from jetwright.run.resources import check_fit, header_count
 from jetwright.run.runner import StepFailed
 from jetwright.sources.ccache import ccache_for
 from jetwright.store.results import rejected_folder
@@ -112,19 +116,37 @@ class Launcher:
         limit = self.options.time_limit
         return max(1, int(limit - (time.monotonic() - self.began))) if limit else 0
 
+    def budget(self, plan: Plan, system: System) -> Budget:
+        return budget(plan, self.catalog, self.options.out, slowness(self.target.inspect(), system))
+
+    def estimate(self, plan: Plan, system: System, trial: Mapping[str, Any]) -> float | None:
+        """Seconds for the whole build, if the trial's samples can be compared with a record."""
+        expected = self.budget(plan, system)
+        jobs = self.options.jobs or expected.jobs(self.target.inspect())
+        return expected.from_samples(trial.get("samples", []), jobs)
+
+    def record_costs(self, plan: Plan, system: System, workspace: Workspace, times: Mapping[str, float]) -> None:
+        facts = self.target.inspect()
+        jobs = min(facts.cores, self.options.jobs or self.budget(plan, system).jobs(facts))
+        if record := whole_costs(workspace, plan, times, jobs, slowness(facts, system)):
+            write_record(self.options.out, plan.build.project.name, f"{plan.folder}-{self.target.name}", record)
+        forget_costs(workspace)
+
     def tuning(self, plan: Plan, workspace: Workspace, system: System, helpers: Sequence[Helper]) -> Tuning:
         options, settings, facts = self.options, self.catalog.settings, self.target.inspect()
         for warning in check_fit(facts, plan.work, resuming=bool(workspace.names("state"))):
             self.reporter.warn(warning)
-        jobs = options.jobs or job_count(facts, plan.work.job_memory_mb)
+        expected = self.budget(plan, system)
+        jobs = options.jobs or expected.jobs(facts)
         apart = options.again or plan.build.project.is_package  # Neither may use the cache that others share.
         tuning = Tuning(
             CacheSettings(max_size=settings.cache.max_size) if apart else settings.cache,
             settings.build.precompiled_headers and system.toolchain != "emulated",
             jobs,
-            heavy_count(facts, plan.work.job_memory_mb),
+            expected.heavy_jobs(facts, plan.work.job_memory_mb),
             helpers,
-            header_count(facts, plan.work, jobs),
+            header_count(facts, replace(plan.work, job_memory_mb=expected.job_memory_mb), jobs),
+            expected.heavy,
         )
         self.reporter.info(
             f"  toolchain {plan.build.compiler.cxx}, {system.toolchain}; {jobs} job(s) on {facts.cores} core(s), "

@@ -10,18 +10,16 @@ from typing import Any
 from jetwright import paths
 from jetwright.errors import BuildError
 from jetwright.files import write_atomically
+from jetwright.pipeline.budget import EMULATED_SLOWNESS, slowness
 from jetwright.pipeline.finish import Rejected, advice_for, asked_for, audit_errors, dependency_wheels
 from jetwright.pipeline.launch import Launcher, diagnosed
 from jetwright.pipeline.options import Options, Outcome
 from jetwright.pipeline.outputs import downloaded, has_begun
 from jetwright.pipeline.prepare import Prepared
 from jetwright.pipeline.record import library_packages
-from jetwright.plan.build import Facts
-from jetwright.plan.plan import Plan
 from jetwright.report import duration
 from jetwright.run import runner
 from jetwright.run.layout import Job
-from jetwright.run.resources import job_count
 from jetwright.targets.base import System, Workspace
 from jetwright.toolchain.rehearsal import SAMPLES, rehearsal_environment, rehearsal_steps
 from jetwright.toolchain.setup import build_folders
@@ -31,24 +29,10 @@ from jetwright.verify.audit.findings import some
 from jetwright.verify.runtime import Runtime
 
 LONG_MINUTES = 60
-# How many times slower than a PC's core. The first is measured in benchmarks/; the second is a guess from reports.
-EMULATED_SLOWNESS, BOARD_SLOWNESS = 9, 3
 
 
 def rehearsal_folder(folder: str) -> str:
     return f"rehearsal-{folder}"
-
-
-def rough_minutes(plan: Plan, facts: Facts, system: System, jobs: int) -> float:
-    """The recipe's estimate of the compile time, adjusted for this target."""
-    slowness = (
-        EMULATED_SLOWNESS
-        if system.toolchain == "emulated"
-        else 1
-        if facts.container or not facts.board
-        else BOARD_SLOWNESS
-    )
-    return plan.work.compile_minutes * slowness / jobs
 
 
 @dataclass(frozen=True)
@@ -73,9 +57,9 @@ class Rehearsal:
             return False
         if plan.work.compile_minutes * EMULATED_SLOWNESS < LONG_MINUTES:  # It is short on any target.
             return False
-        facts = launcher.target.inspect()
-        jobs = options.jobs or job_count(facts, plan.work.job_memory_mb)
-        if rough_minutes(plan, facts, self.system, jobs) < LONG_MINUTES or real.running():
+        facts, expected = launcher.target.inspect(), launcher.budget(plan, self.system)
+        minutes = expected.minutes(slowness(facts, self.system), options.jobs or expected.jobs(facts))
+        if minutes < LONG_MINUTES or real.running():
             return False
         if has_begun(real, launcher.run_digest(self.prepared, self.system)) and not options.fresh:
             return False
@@ -157,6 +141,7 @@ class Rehearsal:
         sampled, files = len(trial["samples"]), sum(trial["files"].values())
         # The real build also runs all other steps of the rehearsal.
         rest = sum(seconds for step, seconds in times.items() if step != SAMPLES)
+        recorded = self.launcher.estimate(self.prepared.plan, self.system, trial)
         return {
             "proved": [
                 f"Its steps finish, with the real generators, flags and link commands: {own}.",
@@ -168,7 +153,7 @@ class Rehearsal:
                 *([f"That the other {files - sampled} files compile with the available memory."] * (files > sampled)),
                 "That every symbol is defined, and that the result loads and works correctly.",
             ],
-            "estimate_seconds": round(trial["estimate_seconds"] + rest, 1),
+            "estimate_seconds": recorded or round(trial["estimate_seconds"] + rest, 1),
             "runtime_packages": packages,
             "samples": trial["samples"],
             "files": trial["files"],

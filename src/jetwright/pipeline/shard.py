@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from jetwright.catalog.times import read_times, write_times
+from jetwright.catalog.times import read_times, write_record
 from jetwright.errors import RequestError
 from jetwright.invocation import command_name
 from jetwright.pipeline.launch import Launcher, diagnosed
@@ -15,6 +15,7 @@ from jetwright.plan.build import Facts
 from jetwright.plan.plan import SHARD
 from jetwright.report import duration
 from jetwright.run import runner
+from jetwright.run.costs import file_costs
 from jetwright.run.layout import Job
 from jetwright.targets.base import Workspace
 from jetwright.toolchain.shards import REPORT, Shard, shard_environment, shard_steps
@@ -59,8 +60,8 @@ class ShardRun:
     def _report(self, done: Mapping[str, Any], times: Mapping[str, float]) -> dict[str, Any]:
         launcher, project, files = self.launcher, self.prepared.plan.build.project, done["files"]
         compiled = [each for each in files if not each["cached"]]
-        if seconds := {each["file"]: max(each["seconds"], 0.01) for each in compiled}:
-            write_times(launcher.options.out, project.name, f"{self.shard.number}-of-{self.shard.count}", seconds)
+        if (record := file_costs(self.workspace)).seconds:
+            write_record(launcher.options.out, project.name, f"{self.shard.number}-of-{self.shard.count}", record)
         launcher.reporter.info(
             f"Share {self.shard} is in the compiler cache, after {duration(sum(times.values()))}: "
             f"{len(files)} of {done['total']} files, of which {len(files) - len(compiled)} were there already."

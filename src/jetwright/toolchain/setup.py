@@ -22,6 +22,7 @@ class Tuning:
     heavy_jobs: int = 1
     helpers: Sequence[Helper] = ()
     header_count: int = 2  # how many of the precompiled headers that the launcher chooses may exist at once
+    heavy: Sequence[str] | None = None  # in place of the recipe's
 
     @property
     def jobs(self) -> int:
@@ -85,7 +86,7 @@ def tuning_environment(plan: Plan, tuning: Tuning) -> dict[str, str]:
         "JETWRIGHT_PRECOMPILED": "\n".join(" ".join([rule.pattern, *rule.headers]) for rule in precompiled),
         "JETWRIGHT_PRECOMPILED_COUNT": str(tuning.header_count if precompiling else 0),
         "JETWRIGHT_HARMLESS_MACROS": " ".join(plan.work.harmless_macros),
-        "JETWRIGHT_HEAVY": "\n".join(plan.work.heavy),
+        "JETWRIGHT_HEAVY": "\n".join(plan.work.heavy if tuning.heavy is None else tuning.heavy),
         "JETWRIGHT_LOCAL_JOBS": str(tuning.local_jobs),
         "JETWRIGHT_HEAVY_JOBS": str(tuning.heavy_jobs),
     }

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.models import Source
+from jetwright.pipeline.budget import budget, slowness
 from jetwright.pipeline.lock import LockedSource, assumed_lock, made_dependencies
 from jetwright.pipeline.options import Options
 from jetwright.pipeline.prepare import planned
-from jetwright.pipeline.rehearse import rough_minutes
 from jetwright.pipeline.reuse import outdated, same_request
 from jetwright.plan.build import Build, Facts
 from jetwright.plan.plan import Plan
-from jetwright.run.resources import job_count
 from jetwright.sources.fetch import is_cached
 from jetwright.sources.submodules import submodule_rules
 from jetwright.store.results import Result, results
@@ -28,6 +27,8 @@ class Item:
     minutes: float | None = None  # None where the recipe gives no figure
     jobs: int = 1
     may_be_reused: bool = False  # if the user's own source has not changed, which only fetching it can tell
+    disk_mb: int = 0
+    recorded: bool = False  # whether its figures are from a record of a build
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Forecast:
     @property
     def disk_mb(self) -> int:
         """Work folders are kept, and several Pythons share one."""
-        return sum({item.plan.folder: item.plan.work.disk_mb for item in self.to_build}.values())
+        return sum({item.plan.folder: item.disk_mb for item in self.to_build}.values())
 
 
 def forecast(
@@ -57,7 +58,7 @@ def forecast(
 ) -> Forecast:
     """Reads the output folder and the cache of sources. It does not use the network."""
     emulated = facts.container and facts.machine != "aarch64" and options.toolchain == "emulated"
-    system = System("", toolchain="emulated" if emulated else "host")
+    slower = slowness(facts, System("", toolchain="emulated" if emulated else "host"))
     items: list[Item] = []
     reused: list[Result] = []
     for build in builds:
@@ -68,11 +69,13 @@ def forecast(
         stored = [] if own or again else _stored(build, reused, catalog, facts, options)
         reused += stored
         plan = planned(build, assumed_lock(build, catalog, own_source)).plan
-        jobs = options.jobs or job_count(facts, plan.work.job_memory_mb)
-        minutes = rough_minutes(plan, facts, system, jobs)
+        expected = budget(plan, catalog, options.out, slower)
+        jobs = options.jobs or expected.jobs(facts)
+        minutes = expected.minutes(slower, jobs)
         if not build.project.is_package and any(not item.reused and item.plan.folder == plan.folder for item in items):
             minutes *= _FURTHER_PYTHON
-        items.append(Item(plan, bool(stored), minutes or None, jobs, own and not again))
+        recorded = expected.record is not None
+        items.append(Item(plan, bool(stored), minutes or None, jobs, own and not again, expected.disk_mb, recorded))
     return Forecast(facts, tuple(items), emulated)
 
 

@@ -6,10 +6,10 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+from jetwright.pipeline.budget import BOARD_SLOWNESS, EMULATED_SLOWNESS
 from jetwright.pipeline.forecast import Forecast, Item
 from jetwright.pipeline.forecast.downloads import Download
 from jetwright.pipeline.options import title
-from jetwright.pipeline.rehearse import BOARD_SLOWNESS, EMULATED_SLOWNESS
 
 _EVIDENCE = {
     "built": "it has been built from its real source and checked",
@@ -84,6 +84,7 @@ def _item_document(item: Item) -> dict[str, Any]:
         "python": build.python.version,
         "action": "reuse" if item.reused else "build",
         "minutes": None if item.reused or item.minutes is None else math.ceil(item.minutes),
+        "recorded": item.recorded,
         "evidence": build.evidence,
         "dependencies": [
             {"project": need.project.name, "version": need.version, "origin": need.origin}
@@ -113,8 +114,10 @@ def _basis(forecast: Forecast) -> str:
     count = f"{jobs[0]} to {jobs[-1]} jobs" if len(jobs) > 1 else f"{jobs[0]} job{'s' * (jobs[0] > 1)}"
     slower = f", times {EMULATED_SLOWNESS} for emulation" if forecast.emulated else ""
     slower += f", times {BOARD_SLOWNESS} for a board" if facts.board and not facts.container else ""
+    kinds = ("each recipe's rough time", "the time of a recorded build")
+    origin = ", or else ".join(kinds[each] for each in sorted({i.recorded for i in forecast.to_build}, reverse=True))
     return (
-        f"This is each recipe's rough time on one PC core{slower}, divided by {count}. It leaves out downloads, "
+        f"This is {origin} on one PC core{slower}, divided by {count}. It leaves out downloads, "
         "image builds and the compiler cache. --trial measures it on this target."
     )
 

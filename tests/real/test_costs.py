@@ -1,0 +1,23 @@
+"""A build records what each file cost, and the next plan uses the record."""
+
+import json
+
+BUILD = ("build.tiny", "--target=local", "--set=BALLAST=60")
+
+
+def test_a_whole_build_is_recorded_and_one_from_the_cache_is_not(project):
+    assert project.json(*BUILD, "--plan")["plan"]["minutes"] is None
+    project.run(*BUILD)
+    (path,) = project.folder.glob("dist/times/tiny/*.json")
+    record = json.loads(path.read_text())
+    assert list(record["seconds"]) == ["module.cpp", "part1.cpp", "part2.cpp"]
+    small, _, large = sorted(record["memory_mb"].values())
+    assert small > 10 and large > small + 40
+    assert record["whole"]["disk_mb"] > 0 and record["whole"]["kind"]["version"] == "1.0.0"
+
+    (item,) = project.json(*BUILD, "--fresh", "--plan")["plan"]["builds"]
+    assert item["recorded"] and item["minutes"] >= 1
+    project.run(*BUILD, "--fresh")
+    assert project.misses() == 0 and json.loads(path.read_text()) == record
+    project.run(*BUILD, "--set=GREETING=another")
+    assert 0 < project.misses() < 3 and json.loads(path.read_text()) == record
