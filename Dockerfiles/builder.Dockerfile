@@ -67,6 +67,7 @@ FROM python AS toolchain
 ARG COMPONENTS=""
 ARG REPOSITORIES=""
 ARG DEBCONF=""
+ARG SLIM=""
 ARG TOOLCHAIN_PACKAGES="ccache cmake g++-12 make ninja-build python3.11-dev"
 RUN --mount=type=bind,source=scripts,target=/run/scripts --mount=type=secret,id=host --mount=type=secret,id=ca \
     --mount=type=bind,from=host,target=/run/host bash /run/scripts/install.sh $TOOLCHAIN_PACKAGES
@@ -84,11 +85,13 @@ RUN --mount=type=bind,source=native,target=/run/native \
     --mount=type=bind,from=compilers-to-lend,source=/export,target=/run/x86 bash /run/native/swap.sh all
 
 FROM toolchain AS builder
+ARG SLIM=""
 ARG PACKAGES=""
 RUN --mount=type=bind,source=scripts,target=/run/scripts --mount=type=secret,id=host --mount=type=secret,id=ca \
     --mount=type=bind,from=host,target=/run/host bash /run/scripts/install.sh $PACKAGES
 
 FROM native-toolchain AS native
+ARG SLIM=""
 ARG PACKAGES=""
 RUN --mount=type=bind,source=scripts,target=/run/scripts --mount=type=secret,id=host --mount=type=secret,id=ca \
     --mount=type=bind,from=host,target=/run/host bash /run/scripts/install.sh $PACKAGES

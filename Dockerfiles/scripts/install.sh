@@ -4,6 +4,7 @@
 #   REPOSITORIES  further repositories, ";" between them, each "KEY_URL URL SUITE COMPONENT..." (KEY_URL may be "-")
 #   DEBCONF       answers to packages' questions, ";" between them, as debconf-set-selections reads them
 #   UNPACK_TO     if set, only the named packages are unpacked there, without their dependencies
+#   SLIM          if set, what slim.sh names is left out
 set -euo pipefail
 [ $# -gt 0 ] || exit 0
 export DEBIAN_FRONTEND=noninteractive
@@ -117,5 +118,9 @@ if [ -n "${UNPACK_TO:-}" ]; then
     apt-get -q -o APT::Sandbox::User=root download "$@"
     for package in ./*.deb; do dpkg-deb -x "$package" "$UNPACK_TO"; done
 else
-    apt-get -qy install "$@"
+    # shellcheck source=Dockerfiles/scripts/slim.sh
+    . "${0%/*}/slim.sh"
+    kept=()
+    [ -z "${SLIM:-}" ] || leave_out "$@"
+    apt-get -qy install "$@" "${kept[@]}"
 fi

@@ -2,16 +2,19 @@
 
 import platform
 import shutil
+from dataclasses import replace
 
 import pytest
 from pydantic import ValidationError
 
 from jetwright.catalog.load import shipped_catalog
 from jetwright.catalog.settings import ImageSettings, NetworkSettings, Settings, TargetSettings
+from jetwright.plan.plan import make_plan
 from jetwright.report import Reporter
 from jetwright.targets.base import Needs
 from jetwright.targets.container import images, target
 from jetwright.targets.container.engine import Engine
+from tests.building import builds
 
 JETPACK = shipped_catalog().platform("jetpack-6.2")
 
@@ -54,3 +57,21 @@ def test_a_wrong_repository_is_refused_without_its_password(text):
 
 def test_a_repository_may_be_written_as_a_url():
     assert ImageSettings(repository="https://nas:5000/team/jet-wright/").repository == "nas:5000/team/jet-wright"
+
+
+@pytest.mark.parametrize(
+    ("switches", "setting", "own", "whole"),
+    [
+        ({"USE_KINETO": "0"}, False, False, False),
+        ({"ATEN_STATIC_CUDA": "1"}, False, False, True),
+        ({"LDFLAGS": "-lcublas_static"}, False, False, True),
+        ({}, True, False, True),
+        ({}, False, True, True),
+    ],
+)
+def test_a_build_that_may_link_static_libraries_gets_the_whole_toolkit(tmp_path, switches, setting, own, whole):
+    plan = make_plan(builds("torch", "jetpack-6.2", switches=switches)[0])
+    if own:
+        project = plan.build.project.model_copy(update={"folder": tmp_path})
+        plan = replace(plan, build=replace(plan.build, project=project))
+    assert plan.needs_whole_toolkit(ImageSettings(whole_toolkit=setting)) == whole

@@ -166,6 +166,9 @@ class ImageSettings(Model):
     )
     push: bool = Field(default=False, description="Whether builds push their images to that repository.")
     keep_days: int = Field(default=30, ge=1, description="How long `clean --images` keeps an image after its last use.")
+    whole_toolkit: bool = Field(
+        default=False, description="Whether builder images keep CUDA's static libraries, profilers and samples."
+    )
 
 
 class ProjectSettings(Model):

@@ -62,9 +62,11 @@ class Launcher:
 
     def provide(self, plan: Plan) -> System:
         build, aids = plan.build, ("distcc",) if self.options.helpers else ()
-        packages = (*plan.packages, *aids)
+        packages, whole = (*plan.packages, *aids), plan.needs_whole_toolkit(self.catalog.settings.images)
         return self.target.provide(
-            Needs(build.platform, packages, build.compiler, self.options.toolchain, plan.work.job_memory_mb, aids)
+            Needs(
+                build.platform, packages, build.compiler, self.options.toolchain, plan.work.job_memory_mb, aids, whole
+            )
         )
 
     def run_digest(self, prepared: Prepared, system: System) -> str:

@@ -108,7 +108,8 @@ class Fetcher:
         gatherer.gather_guesses([*plan.requirements, *inherited.requirements], inherited.guessed, beside)
         gatherer.gather_guesses(whole.requirements, whole.guessed, beside)
 
-        system = self._provide(build, whole.packages, compiler=True)
+        toolkit = plan.needs_whole_toolkit(launcher.catalog.settings.images)
+        system = self._provide(build, whole.packages, compiler=True, whole_toolkit=toolkit)
         machine = "x86_64" if system.toolchain == "native" else build.platform.arch
         ccache_for(build.platform, [machine], launcher.catalog, launcher.reporter)
         exact = [(*build.python.packages, *each.manifest.runtime_packages) for each in built]
@@ -131,11 +132,12 @@ class Fetcher:
                 gatherer.gather([*plan.requirements, *self._asked_by_backend(prepared, system)], beside)
         launcher.reporter.info(f"  {len(gatherer.files)} pip package file(s) are ready.")
 
-    def _provide(self, build: Build, packages: Sequence[str], compiler: bool) -> System:
+    def _provide(self, build: Build, packages: Sequence[str], compiler: bool, whole_toolkit: bool = False) -> System:
         target, container = self.launcher.target, isinstance(self.launcher.target, ContainerTarget)
         # With a compiler, a board would also get swap and clocks for a build.
         with_compiler = build.compiler if compiler and container else None
-        needs = Needs(build.platform, tuple(sorted({*packages})), with_compiler, self.launcher.options.toolchain)
+        toolchain = self.launcher.options.toolchain
+        needs = Needs(build.platform, tuple(sorted({*packages})), with_compiler, toolchain, whole_toolkit=whole_toolkit)
         return target.keep_for_offline(needs) if isinstance(target, ContainerTarget) else target.provide(needs)
 
     def _built(self, prepared: Prepared) -> list[Result]:

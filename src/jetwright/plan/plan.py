@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 from jetwright.catalog.models import When
+from jetwright.catalog.settings import ImageSettings
 from jetwright.errors import JetwrightError, RequestError
 from jetwright.files import fingerprint
+from jetwright.paths import data_root
 from jetwright.plan import packages as platform_packages
 from jetwright.plan.build import Build, Dependency
 from jetwright.plan.python import Stock, python_step
@@ -39,6 +41,12 @@ class Plan:
     @property
     def system_site(self) -> bool:
         return _uses_system_packages(self.build)
+
+    def needs_whole_toolkit(self, settings: ImageSettings) -> bool:
+        """Jetwright's recipes link CUDA's shared libraries. The user's own recipe or switches may not."""
+        build = self.build
+        static = any("static" in f"{name}={value}".lower() for name, value in build.switches.items())
+        return settings.whole_toolkit or static or not build.project.folder.is_relative_to(data_root() / "recipes")
 
 
 def folder_name(build: Build) -> str:

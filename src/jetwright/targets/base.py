@@ -20,6 +20,7 @@ class Needs:
     toolchain: ToolchainChoice = "auto"
     memory_mb: int = 0  # the memory that one compiler process may need; a board adds swap for it
     aids: tuple[str, ...] = ()  # the `packages` that affect no result, and so are not in the system's identity
+    whole_toolkit: bool = False  # whether a builder image also has CUDA's static libraries, profilers and samples
 
 
 @dataclass(frozen=True)

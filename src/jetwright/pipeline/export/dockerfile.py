@@ -60,7 +60,7 @@ def _image(plans: Sequence[Plan]) -> str:
     build = plans[0].build
     packages = tuple(name for plan in plans for name in plan.packages)
     text = re.sub(r"(?m)^#.*\n", "", (dockerfiles() / "builder.Dockerfile").read_text())
-    for name, value in image_arguments(Needs(build.platform, packages, build.compiler)).items():
+    for name, value in image_arguments(Needs(build.platform, packages, build.compiler, whole_toolkit=True)).items():
         text = re.sub(rf"(?m)^ARG {name}=.*", f"ARG {name}={_quote(value)}".replace("\\", r"\\"), text)
     wanted, kept = {"builder", "native"}, []
     for stage in reversed(re.split(r"(?m)^(?=FROM )", text)[1:]):

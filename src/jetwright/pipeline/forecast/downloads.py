@@ -75,7 +75,10 @@ class _Lister:
         if isinstance(target, HostTarget):
             lacking = missing(target.shell, lacking)
         elif isinstance(target, ContainerTarget):
-            if target.has_image(Needs(platform, plan.packages, plan.build.compiler, options.toolchain)):
+            whole = plan.needs_whole_toolkit(target.image_settings)
+            if target.has_image(
+                Needs(platform, plan.packages, plan.build.compiler, options.toolchain, whole_toolkit=whole)
+            ):
                 return
             urls += [*(each.url for each in platform.native_repositories), *_UBUNTU[1:] * (platform.os == "ubuntu")]
             urls += [

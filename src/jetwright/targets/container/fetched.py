@@ -23,6 +23,7 @@ class _Record(BaseModel):
     compiler: str | None
     packages: list[str]  # as they were asked for
     installed: list[str]
+    whole_toolkit: bool = False
 
 
 def _folder(needs: Needs) -> Path:
@@ -42,7 +43,12 @@ def remember(needs: Needs, image: str, engine: Engine) -> None:
         *engine.bare_run_argv()[len(engine.argv) :], "--network=none", image, "sh", "-c", LIST_INSTALLED
     )
     compiler = needs.compiler.cc if needs.compiler else None
-    record = _Record(compiler=compiler, packages=list(needs.packages), installed=sorted(installed(listing)))
+    record = _Record(
+        compiler=compiler,
+        packages=list(needs.packages),
+        installed=sorted(installed(listing)),
+        whole_toolkit=needs.whole_toolkit,
+    )
     write_atomically(_folder(needs) / _name(image), record.model_dump_json().encode())
 
 
@@ -57,6 +63,10 @@ def replacements(needs: Needs) -> Iterator[Needs]:
     compilers = {each.cc: each for each in needs.platform.compilers}
     wanted = needs.compiler.cc if needs.compiler else None
     for record in sorted(records, key=lambda each: len(each.installed)):
+        if needs.whole_toolkit and needs.platform.cuda and not record.whole_toolkit:
+            continue
         if wanted in (None, record.compiler) and set(needs.packages) <= {*record.packages, *record.installed}:
             compiler = needs.compiler or compilers.get(record.compiler or "")
-            yield replace(needs, packages=tuple(record.packages), compiler=compiler, aids=())
+            yield replace(
+                needs, packages=tuple(record.packages), compiler=compiler, aids=(), whole_toolkit=record.whole_toolkit
+            )

@@ -72,6 +72,7 @@ def _choices(needs: Needs) -> dict[str, str]:
             "NATIVE_PACKAGES": " ".join(compiler.native_packages),
             "NATIVE_REPOSITORIES": _repositories(platform.native_repositories),
             "NATIVE_CUDA_PACKAGES": " ".join(platform.cuda.native_packages) if platform.cuda else "",
+            "SLIM": "1" if platform.cuda and not needs.whole_toolkit else "",
             "CUDA_ROOT": platform.cuda.home if platform.cuda else "",
         }
     return arguments
