@@ -49,7 +49,9 @@ def python_step(
         cwd=".",
         inputs=(*wheels, *([INTERPRETER] if python.sources else [])),
         outputs=("python.txt", *(["venv/pyvenv.cfg"] if venv == _VENV else [])),
-        files=interpreter | (_locked_files(locked) if locked else {}),
+        files={"bytecode.py": beside(__file__, "on_target/bytecode.py")}
+        | interpreter
+        | (_locked_files(locked) if locked else {}),
     )
 
 

@@ -34,7 +34,7 @@ fi
 
 # Bytecode is the same on every processor, and an emulated Python is slow to make it.
 if [ -n "${NATIVE_PYTHON:-}" ] && [[ $("$NATIVE_PYTHON" -V) == "Python $VERSION."* ]]; then
-    "$NATIVE_PYTHON" -W ignore -m compileall -qq -j "$JOBS" -x '/(tests?|testing|benchmarks)/' "$packages" || true
+    "$NATIVE_PYTHON" -W ignore "$FILES/bytecode.py" "$packages" "${PACKAGE_CACHE:-$CACHE}/bytecode" "$JOBS" || true
 fi
 
 {
