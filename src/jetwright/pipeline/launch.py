@@ -129,7 +129,7 @@ class Launcher:
 
     def record_costs(self, plan: Plan, system: System, workspace: Workspace, times: Mapping[str, float]) -> None:
         facts = self.target.inspect()
-        jobs = min(facts.cores, self.options.jobs or self.budget(plan, system).jobs(facts))
+        jobs = self.options.jobs or self.budget(plan, system).jobs(facts)
         if record := whole_costs(workspace, plan, times, jobs, slowness(facts, system)):
             write_record(self.options.out, plan.build.project.name, f"{plan.folder}-{self.target.name}", record)
         forget_costs(workspace)

@@ -8,7 +8,7 @@ from jetwright.plan.plan import Plan
 from jetwright.targets.base import Workspace
 
 _LOG = "logs/costs.log"
-_LINE = re.compile(r"(?m)^(\d+) (\d{1,9}\.\d\d) (\d{1,9}) ([01]) (.+)\n")
+_LINE = re.compile(r"(?m)^(\d+) (\d{1,9}\.\d\d) (\d{1,9}\.\d\d) (\d{1,9}) ([01]) (.+)\n")
 _FOUND_ELSEWHERE = 0.05  # the part of a whole build's files that may come from the compiler cache or a helper
 
 
@@ -28,7 +28,7 @@ def file_costs(workspace: Workspace) -> Times:
     seconds: dict[str, float] = {}
     memory_mb: dict[str, int] = {}
     precompiled = set()
-    latest = {(name, output): rest for output, *rest, name in _LINE.findall(_text(workspace, _LOG))}
+    latest = {(name, output): rest for output, _, *rest, name in _LINE.findall(_text(workspace, _LOG))}
     for (name, _), (taken, peak, header) in sorted(latest.items()):
         seconds[name] = round(seconds.get(name, 0) + max(float(taken), 0.01), 2)
         memory_mb[name] = max(memory_mb.get(name, 0), int(peak))
@@ -46,7 +46,9 @@ def whole_costs(workspace: Workspace, plan: Plan, times: Mapping[str, float], jo
     elsewhere = sum(name.rpartition("/")[2] not in compiled for name in sources)
     if not compiled or elsewhere > _FOUND_ELSEWHERE * len(sources):
         return None
-    other = max(0, sum(times.values()) - sum(record.seconds.values()) / jobs)
+    # By the clock, so that other work on the machine does not count as the build's.
+    compiling = sum(float(row[1]) for row in _LINE.findall(_text(workspace, _LOG)))
+    other = max(0, sum(times.values()) - compiling / jobs)
     disk_mb = max(map(int, re.findall(r"\d{1,9}", _text(workspace, "state/disk"))), default=0)
     record.whole = Whole(kind=kind_of(plan), slowness=slowness, other_seconds=round(other), disk_mb=disk_mb)
     return record
