@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 tree=build/Release
-rm -f "$tree/CMakeCache.txt" # it would remember old switches; the objects stay
+rm -rf "${tree:?}"/{CMakeCache.txt,onnxruntime,configured} # they would remember old switches; the objects stay
 
 # build.py puts CUDA's bin/ first in PATH. Where that is /usr/bin, these names would lead past the compiler cache.
 CC=$(command -v "$CC") CXX=$(command -v "$CXX")
@@ -24,6 +24,10 @@ python tools/ci_build/build.py --update --config Release --build_dir "$PWD/build
     --build_wheel --skip_tests --skip_submodule_sync \
     --use_cuda --cuda_home "$CUDA_HOME" --cudnn_home "${CUDNN_HOME:-$libraries}" \
     "${flags[@]}" --cmake_extra_defines "${@#-D}"
+
+# CMake has written a part of the Python package. The step "compile" starts from it each time.
+mkdir -p "$tree/onnxruntime"
+cp -a "$tree/onnxruntime" "$tree/configured"
 
 # No release says what it is going to compile, so that is read from the build file, for the gate.
 echo "Libraries to build: $(sed -nE 's/^build ((lib)?onnxruntime_\w+\.so)[ :].*/\1/p' "$tree/build.ninja" | sort -u | xargs)"
