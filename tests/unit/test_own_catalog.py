@@ -254,3 +254,12 @@ def test_the_users_and_the_teams_settings_are_layered():
 def test_a_wrong_table_is_named_with_its_file_and_key(text, pattern):
     write("team/jetwright.toml", text)
     assert re.search(rf"(?s)team/jetwright\.toml: projects\.{pattern}", refusal("vision"))
+
+
+@pytest.mark.parametrize(("name", "shipped"), [("opencv", "pypi"), ("vision", "git")])
+def test_the_users_source_is_tried_first_and_once(name, shipped):
+    """OpenCV lists a source for each release, and TorchVision one for all."""
+    own(f"releases/{name}", 'sources = [{ kind = "local", path = "/sources/{version}" }]')
+    for release in load_catalog().project(name).releases:
+        first, second, *rest = release.sources
+        assert (first.path, second.kind) == (f"/sources/{release.version}", shipped) and first not in rest

@@ -58,11 +58,12 @@ def needed_projects(names: Iterable[str], projects: Mapping[str, Project]) -> se
 
 
 def with_shared_sources(project: Project, release: Release) -> Release:
-    shared = [
-        _filled(source, release) for source in project.sources if satisfies(release.version, source.when.version or "")
-    ]
     own = [_filled(source, release) if source.kind == "pypi" else source for source in release.sources]
-    return release.model_copy(update={"sources": [*own, *shared]})
+    return release.model_copy(update={"sources": [*own, *(s for s in _shared(project, release) if s not in own)]})
+
+
+def _shared(project: Project, release: Release) -> list[Source]:
+    return [_filled(each, release) for each in project.sources if satisfies(release.version, each.when.version or "")]
 
 
 def extra_for(extra: ExtraSource, release: Release) -> ExtraSource:
@@ -94,6 +95,9 @@ def _read(path: Path, root: Path, base: Project | None) -> Project:
     if base is None:
         return layer
     known = {release.version: release for release in base.releases}
+    for version, release in known.items():
+        if release.sources:  # The later file's sources also come before those of a single release.
+            known[version] = release.model_copy(update={"sources": [*_shared(layer, release), *release.sources]})
     for release in layer.releases:
         given = {key: getattr(release, key) for key in release.model_fields_set}
         known[release.version] = known.get(release.version, release).model_copy(update=given)
