@@ -1,10 +1,14 @@
 """Rehearsals of the tiny extension, with real compilers on this machine."""
 
+import os
 import shutil
+import subprocess
 import zipfile
+from pathlib import Path
 
 import pytest
 
+from jetwright.toolchain import rehearsal
 from jetwright.toolchain.rehearsal import EMPTY_MARK
 from tests.project import wait_for
 
@@ -106,3 +110,14 @@ def test_what_cannot_be_rehearsed_is_refused(project):
     assert "--no-rehearse cannot" in project.run(*BUILD, "--rehearse", "--no-rehearse", status=2).stderr
     project.edit(RECIPE, 'own_files=("/src/*.cpp",),', "")
     assert "has no own_files" in project.run(*BUILD, "--rehearse", status=2).stderr
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_empty_objects_in_an_archive_reach_the_library(tmp_path, compiler):
+    """OpenCV links all of its modules from archives, and its GPU code would seem to be missing."""
+    env = {"WORK": str(tmp_path), "JETWRIGHT_OWN_FILES": "/own*", "JETWRIGHT_EMPTY_MARK": EMPTY_MARK}
+    shutil.copy(Path(rehearsal.__file__).with_name("rehearse.sh"), tmp_path / "ccache")
+    script = f"""for name in own1 own2; do bash ./ccache {compiler} -Wall -Werror -fPIC -c $name.cpp; done
+        ar rc libown.a own1.o own2.o && bash ./ccache {compiler} -shared -Wl,--gc-sections libown.a -o module.so"""
+    subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=os.environ | env, check=True)
+    assert EMPTY_MARK.encode() in (tmp_path / "module.so").read_bytes()

@@ -54,13 +54,15 @@ write_dependencies() { printf '%s: %s\n' "${output// /\\ }" "${source// /\\ }" >
 # One empty file is really compiled for each set of flags, which shows that the compiler takes them. The CUDA one has
 # a kernel, so that the result shows which GPUs it would have code for.
 compile_empty() {
-    local name
+    local name symbol=jetwright_empty
+    [[ $source != *.cu ]] || symbol+=_cuda
     name=$(printf '%s\n' "$compiler" "${source##*.}" "${flags[@]}" | sha256sum)
     name=$notes/objects/${name:0:16}
     if [ ! -e "$name.o" ]; then
         mkdir -p "$notes"/{objects,files}
         {
-            printf '#ifndef __CUDA_ARCH__\n__asm__(".ident \\"%s\\"");\n#endif\n' "$JETWRIGHT_EMPTY_MARK"
+            printf '#ifndef __CUDA_ARCH__\n__asm__(".ident \\"%s\\"");\n' "$JETWRIGHT_EMPTY_MARK"
+            printf '__asm__(".pushsection .data; .weak %s; .hidden %s; %s: .byte 0; .popsection");\n#endif\n' $symbol $symbol $symbol
             printf '#ifdef __CUDACC__\nstatic __global__ void nothing() {}\n'
             printf '__attribute__((used)) static void (*kept)() = nothing;\n#endif\n'
         } >"$name.$$.${source##*.}"
@@ -88,7 +90,8 @@ links_empty() {
     [ ${#inputs[@]} -gt 0 ] && grep -qsaF -e "$JETWRIGHT_EMPTY_MARK" -- "${inputs[@]}"
 }
 
-# Empty objects use no library, so the linker is told to keep all libraries and to ignore undefined symbols.
+# Empty objects use no library, so the linker is told to keep all libraries and to ignore undefined symbols. Nothing
+# uses them either, so it is asked for their symbols, or it would take none from an archive.
 link_loosely() {
     local argument loosened=()
     for argument; do
@@ -98,7 +101,8 @@ link_loosely() {
         fi
         loosened+=("${argument//--as-needed/--no-as-needed}")
     done
-    exec "$compiler" -Xlinker --no-as-needed "${loosened[@]}" -Xlinker --unresolved-symbols=ignore-all
+    exec "$compiler" -Xlinker --no-as-needed -Xlinker --undefined=jetwright_empty -Xlinker --undefined=jetwright_empty_cuda \
+        "${loosened[@]}" -Xlinker --unresolved-symbols=ignore-all
 }
 
 # For a shard, which runs some of these commands again. Those that nvcc itself runs are not wanted.
