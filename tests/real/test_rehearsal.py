@@ -112,12 +112,15 @@ def test_what_cannot_be_rehearsed_is_refused(project):
     assert "has no own_files" in project.run(*BUILD, "--rehearse", status=2).stderr
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
-def test_empty_objects_in_an_archive_reach_the_library(tmp_path, compiler):
-    """OpenCV links all of its modules from archives, and its GPU code would seem to be missing."""
+@pytest.mark.parametrize("linker", ["ccache g++", "ccache clang++", "/usr/bin/g++"])
+def test_a_link_keeps_its_libraries_and_the_empty_objects_of_its_archives(tmp_path, linker):
+    """OpenCV links its modules from archives. CMake links CUDA code with the compiler's full path."""
     env = {"WORK": str(tmp_path), "JETWRIGHT_OWN_FILES": "/own*", "JETWRIGHT_EMPTY_MARK": EMPTY_MARK}
-    shutil.copy(Path(rehearsal.__file__).with_name("rehearse.sh"), tmp_path / "ccache")
-    script = f"""for name in own1 own2; do bash ./ccache {compiler} -Wall -Werror -fPIC -c $name.cpp; done
-        ar rc libown.a own1.o own2.o && bash ./ccache {compiler} -shared -Wl,--gc-sections libown.a -o module.so"""
+    env["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
+    Path(shutil.copy(Path(rehearsal.__file__).with_name("rehearse.sh"), tmp_path / "ccache")).chmod(0o755)
+    (tmp_path / "ld").symlink_to("ccache")
+    script = f"""for name in own1 own2; do ccache g++ -Wall -Werror -fPIC -c $name.cpp; done
+        ar rc libown.a own1.o own2.o && {linker} -shared -Wl,--gc-sections,--as-needed libown.a -lopenblas -o own.so"""
     subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=os.environ | env, check=True)
-    assert EMPTY_MARK.encode() in (tmp_path / "module.so").read_bytes()
+    linked = (tmp_path / "own.so").read_bytes()
+    assert EMPTY_MARK.encode() in linked and b"libopenblas.so.0" in linked

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Replaces ccache in a rehearsal, so that nothing made here can reach a cache. Like ccache, it is called under a
-# compiler's name, or as `ccache COMPILER ARGUMENT...`.
+# compiler's name, or as `ccache COMPILER ARGUMENT...`. It is also called as ld, because CMake links CUDA code with
+# nvcc's host compiler, by its full path.
 #
 # A file that matches $JETWRIGHT_OWN_FILES gets an empty object, and is recorded in rehearsal/files/. Everything else is
 # really compiled.
@@ -93,7 +94,8 @@ links_empty() {
 # Empty objects use no library, so the linker is told to keep all libraries and to ignore undefined symbols. Nothing
 # uses them either, so it is asked for their symbols, or it would take none from an archive.
 link_loosely() {
-    local argument loosened=()
+    local argument loosened=() pass=(-Xlinker)
+    [ "${0##*/}" != ld ] || pass=()
     for argument; do
         if [[ $argument == @* ]]; then
             sed 's/--as-needed/--no-as-needed/g' "${argument#@}" >"$TMPDIR/link.$$.${#loosened[@]}"
@@ -101,8 +103,8 @@ link_loosely() {
         fi
         loosened+=("${argument//--as-needed/--no-as-needed}")
     done
-    exec "$compiler" -Xlinker --no-as-needed -Xlinker --undefined=jetwright_empty -Xlinker --undefined=jetwright_empty_cuda \
-        "${loosened[@]}" -Xlinker --unresolved-symbols=ignore-all
+    exec "$compiler" "${pass[@]}" --no-as-needed "${pass[@]}" --undefined=jetwright_empty \
+        "${pass[@]}" --undefined=jetwright_empty_cuda "${loosened[@]}" "${pass[@]}" --unresolved-symbols=ignore-all
 }
 
 # For a shard, which runs some of these commands again. Those that nvcc itself runs are not wanted.
@@ -116,6 +118,10 @@ note_command() {
     mv "$name.part" "$name.argv"
 }
 
+if [ "${0##*/}" = ld ]; then
+    ! links_empty || link_loosely "$@"
+    exec "$compiler" "$@"
+fi
 [ $action != compile ] || note_command "$@"
 case $action in
 compile) ! is_own || compile_empty ;;

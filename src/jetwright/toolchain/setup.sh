@@ -29,7 +29,12 @@ bring_ccache() {
     toolchain/ccache --version | sed -n 1p
 }
 
-if [ -e "$FILES/rehearse" ]; then install -m 755 "$FILES/rehearse" toolchain/ccache; else bring_ccache; fi
+if [ -e "$FILES/rehearse" ]; then
+    install -m 755 "$FILES/rehearse" toolchain/ccache
+    ln -s ccache toolchain/ld
+else
+    bring_ccache
+fi
 if ccache=$(PATH=$WORK/toolchain:$PATH type -P ccache); then
     ln -s "$ccache" "toolchain/$REAL_CC"
     ln -s "$ccache" "toolchain/$REAL_CXX"
