@@ -111,7 +111,7 @@ def recipe(build: Build) -> Work:
         job_memory_mb=1200,
         heavy=("*/python/src2/cv2.cpp",),
         own_files=OWN_FILES,
-        compile_minutes=(60 if "contrib" in features else 30) * (3 if cuda else 1),
+        compile_minutes=(60 if "contrib" in features else 17) * (3 if cuda else 1),
     )
 
 
