@@ -11,10 +11,8 @@ report   prints the figures
 """
 
 import json
-import os
 import random
 import shutil
-import subprocess
 import sys
 import zipfile
 from collections import Counter
@@ -23,16 +21,11 @@ from hashlib import sha256
 from builds import Bench
 from cpu import profiled
 from instructions import compare, functions
-
-from jetwright.catalog.load import load_catalog
-from jetwright.report import Reporter
-from jetwright.run.state import recorded_system
-from jetwright.targets.choose import open_target
+from samples import EMULATE, compile_again, compile_commands, ninja_log
 
 BUILD = ("build.torch", "--platform=debian-13", "--python=3.13")
 FLAGS = {"cold": (), "second": ("--python=3.12",), "warm": ("--fresh",)}
 PLAIN_FILES, EMULATED_FILES = 24, 8
-EMULATE = "cp -r --remove-destination /opt/jetwright/emulated/usr /"
 
 bench = Bench("pytorch")
 work = bench.root / "work/torch-2.6.0-debian-13"
@@ -49,12 +42,6 @@ def noted():
     return [json.loads(line) for line in record.read_text().splitlines()]
 
 
-def ninja_log():
-    """The seconds that ninja last spent on each object."""
-    rows = (line.split("\t") for line in (tree / ".ninja_log").read_text().splitlines()[1:])
-    return {name: (int(end) - int(start)) / 1000 for start, end, _, name, _ in rows if name.endswith(".o")}
-
-
 def build(stage):
     before = {path: path.stat().st_mtime_ns for path in tree.rglob("*.o")}
     with profiled(work) as profile:
@@ -64,32 +51,14 @@ def build(stage):
             note(stage, cpu=profile.seconds, samples=profile.samples)
     made = sum(before.get(path) != path.stat().st_mtime_ns for path in tree.rglob("*.o"))
     library = sha256(zipfile.ZipFile(run.wheel).read("torch/lib/libtorch_cpu.so")).hexdigest()
-    note(stage, steps=run.steps, objects=made, misses=run.compiled, library=library[:12], each=ninja_log())
-
-
-def compile_again(commands, folder, before="true"):
-    """CPU seconds for all of them, with nothing between the shell and the compiler. The objects go to `folder`."""
-    os.environ["JETWRIGHT_CONFIG"] = str(bench.folder / "jetwright.toml")
-    target = open_target(load_catalog(), Reporter(), "docker")
-    system = recorded_system(target.workspace(work.name))
-    (work / folder).mkdir(parents=True)
-    lines = [
-        f"time {command.replace('/jetwright/work/toolchain/', '')} -w -o /jetwright/work/{folder}/{number}.o"
-        for number, command in enumerate(commands)
-    ]
-    script = f"{before} && cd src/build && TIMEFORMAT='%U %S' xargs -d '\\n' -n 1 -P {os.cpu_count()} bash -c 2>&1"
-    argv = [*target.run_argv(work, system), "--interactive", "--user=0", system.image, "bash", "-c", script]
-    said = subprocess.check_output(argv, input="\n".join(lines), text=True, env=os.environ | target.environment())
-    return sum(map(float, said.split()))
+    note(stage, steps=run.steps, objects=made, misses=run.compiled, library=library[:12], each=ninja_log(tree))
 
 
 def sample():
-    entries = json.loads((tree / "compile_commands.json").read_text())
-    drawn = random.Random(0).sample(sorted(entries, key=lambda entry: entry["output"]), PLAIN_FILES)
-    cold = next((row["each"] for row in noted() if row["stage"] == "cold" and "each" in row), ninja_log())
-    by_object = {entry["output"].removeprefix("/jetwright/work/src/build/"): entry["command"] for entry in drawn}
+    by_object = dict(random.Random(0).sample(list(compile_commands(tree).items()), PLAIN_FILES))
+    cold = next((row["each"] for row in noted() if row["stage"] == "cold" and "each" in row), ninja_log(tree))
     objects = [name for name in by_object if name in cold]  # a stopped build has not reached them all
-    commands = [by_object[name].replace(f" -o {name}", "") for name in objects]
+    commands = [by_object[name] for name in objects]
     built = [cold[name] for name in objects]
     shutil.rmtree(work / "sample", ignore_errors=True)
     (work / "sample/built").mkdir(parents=True)
@@ -97,7 +66,7 @@ def sample():
         shutil.copy(tree / name, work / f"sample/built/{number}.o")
     ours = functions(work / "sample/built")
     for name, count, before in (("plain", len(objects), "true"), ("emulated", EMULATED_FILES, EMULATE)):
-        seconds = compile_again(commands[:count], f"sample/{name}", before)
+        seconds = sum(compile_again(bench, work, commands[:count], f"sample/{name}", before))
         same_files = {key: code for key, code in ours.items() if int(key[0].stem) < count}
         verdict = compare(same_files, functions(work / "sample" / name))
         note(name, files=len(built[:count]), seconds=seconds, in_build=sum(built[:count]), functions=verdict)
