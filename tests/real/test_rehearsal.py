@@ -83,7 +83,8 @@ def test_a_sample_that_does_not_compile_is_named(project):
 
 def test_a_long_build_is_rehearsed_once_for_each_plan_unless_it_is_proved_or_told_not_to(project):
     def rehearses(*flags):
-        shutil.rmtree(project.root / "work", ignore_errors=True)
+        for folder in (project.root / "work", project.folder / "dist/times"):  # A record would show that it is short.
+            shutil.rmtree(folder, ignore_errors=True)
         return project.json(*BUILD, "--fresh", *flags)["builds"][0]["rehearsal"] is not None
 
     assert not rehearses()
