@@ -1,7 +1,7 @@
 """Reads what a work folder's compilers cost, from the notes of the launcher and the supervisor."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from jetwright.catalog.times import Kind, Times, Whole
 from jetwright.plan.plan import Plan
@@ -24,11 +24,19 @@ def kind_of(plan: Plan) -> Kind:
 
 
 def file_costs(workspace: Workspace) -> Times:
+    return _by_source(_rows(workspace))
+
+
+def _rows(workspace: Workspace) -> list[tuple[str, ...]]:
+    return _LINE.findall(_text(workspace, _LOG))
+
+
+def _by_source(rows: Iterable[tuple[str, ...]]) -> Times:
     """A source file that gives several objects, for example one for each kind of processor, has their sum."""
     seconds: dict[str, float] = {}
     memory_mb: dict[str, int] = {}
     precompiled = set()
-    latest = {(name, output): rest for output, _, *rest, name in _LINE.findall(_text(workspace, _LOG))}
+    latest = {(name, output): rest for output, _, *rest, name in rows}
     for (name, _), (taken, peak, header) in sorted(latest.items()):
         seconds[name] = round(seconds.get(name, 0) + max(float(taken), 0.01), 2)
         memory_mb[name] = max(memory_mb.get(name, 0), int(peak))
@@ -39,7 +47,8 @@ def file_costs(workspace: Workspace) -> Times:
 
 def whole_costs(workspace: Workspace, plan: Plan, times: Mapping[str, float], jobs: int, slowness: int) -> Times | None:
     """None unless this folder's compilers have made nearly all of its objects."""
-    record = file_costs(workspace)
+    rows = _rows(workspace)
+    record = _by_source(rows)
     asked = re.findall(r"(?m)^# (.*)\n(?:\w+\n)*?\w*cache_(?:hit|miss)$", _text(workspace, "logs/ccache.log"))
     sources = {name for name in asked if not re.search(r"/CMake(Tmp|Scratch)/|CompilerId", name)}
     compiled = {name.rpartition("/")[2] for name in record.seconds}
@@ -47,7 +56,7 @@ def whole_costs(workspace: Workspace, plan: Plan, times: Mapping[str, float], jo
     if not compiled or elsewhere > _FOUND_ELSEWHERE * len(sources):
         return None
     # By the clock, so that other work on the machine does not count as the build's.
-    compiling = sum(float(row[1]) for row in _LINE.findall(_text(workspace, _LOG)))
+    compiling = sum(float(row[1]) for row in rows)
     other = max(0, sum(times.values()) - compiling / jobs)
     disk_mb = max(map(int, re.findall(r"\d{1,9}", _text(workspace, "state/disk"))), default=0)
     record.whole = Whole(kind=kind_of(plan), slowness=slowness, other_seconds=round(other), disk_mb=disk_mb)

@@ -1,4 +1,4 @@
-"""Runs one share of the compile commands that rehearse.sh noted, through ccache, and reports each file's time."""
+"""Runs one share of the compile commands that rehearse.sh noted, through ccache, and reports on each file."""
 
 import argparse
 import json
@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -37,14 +36,12 @@ class Command:
         del env["CCACHE_DISABLE"]
         self.output.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("r") as log:
-            began = time.monotonic()
             said = None if self.own else subprocess.DEVNULL
             argv, env["CCACHE_STATSLOG"] = ["ccache", *self.argv], log.name
             status = subprocess.call(argv, cwd=self.folder, env=env, stderr=said)
             counters = log.read().split()
         return {
             "file": self.name,
-            "seconds": round(time.monotonic() - began, 2),
             "cached": any(counter.endswith("cache_hit") for counter in counters),
             # A configure script's test may be meant to fail.
             "failed": bool(status) and self.own,
