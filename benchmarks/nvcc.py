@@ -5,13 +5,9 @@
 Both compiles use that build's own command and image; for the second, every swapped program is put back.
 """
 
-import os
-import subprocess
+import shlex
 
-from jetwright.catalog.load import load_catalog
-from jetwright.report import Reporter
-from jetwright.run.state import recorded_system
-from jetwright.targets.choose import open_target
+from samples import EMULATE, in_folder
 
 COMPILE = r"""
 # The next extension overwrites build.ninja, and then the log has the command.
@@ -25,15 +21,11 @@ wc -l </tmp/sass
 sha256sum </tmp/sass
 """
 
-target = open_target(load_catalog(), Reporter(), "docker")
-workspace = target.workspace("vision-0.21.0-debian-13-cuda-sm72-sm87")
-system = recorded_system(workspace)
+FOLDER = "vision-0.21.0-debian-13-cuda-sm72-sm87"
 
 
 def measure(name, before):
-    script = f'{before} && exec bash plan/enter.sh wheel bash -ec "$0"'
-    argv = [*target.run_argv(workspace.path, system), "--user=0", system.image, "bash", "-c", script, COMPILE]
-    said = subprocess.check_output(argv, env=os.environ | target.environment(), text=True)
+    said = in_folder(FOLDER, f"{before} && exec bash plan/enter.sh wheel bash -ec {shlex.quote(COMPILE)}")
     wall, user, kernel, archs, lines, sass, _ = said.split()
     cpu = float(user) + float(kernel)
     print(f"{name:<9} {float(wall):.0f} s, CPU {cpu:.0f} s; {archs}; {lines} lines of SASS", flush=True)
@@ -41,6 +33,6 @@ def measure(name, before):
 
 
 native = measure("native", "true")
-emulated = measure("emulated", "cp -r --remove-destination /opt/jetwright/emulated/usr /")
+emulated = measure("emulated", EMULATE)
 print(f"emulated / native: {emulated[0] / native[0]:.1f}, CPU {emulated[1] / native[1]:.1f}")
 print(f"same SASS: {bool(native[2]) and native[2] == emulated[2]}")

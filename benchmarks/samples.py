@@ -27,9 +27,15 @@ def compile_commands(tree):
 
 def in_image(bench, work, script, stdin=""):
     os.environ["JETWRIGHT_CONFIG"] = str(bench.folder / "jetwright.toml")
+    return in_folder(work.name, script, stdin)
+
+
+def in_folder(name, script, stdin=""):
+    """Runs a script as root in a work folder, in the image of its build."""
     target = open_target(load_catalog(), Reporter(), "docker")
-    system = recorded_system(target.workspace(work.name))
-    argv = [*target.run_argv(work, system), "--interactive", "--user=0", system.image, "bash", "-c", script]
+    workspace = target.workspace(name)
+    system = recorded_system(workspace)
+    argv = [*target.run_argv(workspace.path, system), "--interactive", "--user=0", system.image, "bash", "-c", script]
     return subprocess.check_output(argv, input=stdin, text=True, env=os.environ | target.environment())
 
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.times import Times, read_records
+from jetwright.pipeline.options import Options
 from jetwright.plan.build import Facts
 from jetwright.plan.plan import Plan
 from jetwright.run.costs import kind_of
@@ -21,7 +22,7 @@ _MARGIN = 1.25  # Another version of the compiler may need more memory.
 _SMALLEST_JOB_MB = 500
 
 
-def slowness(facts: Facts, system: System) -> int:
+def _slowness(facts: Facts, system: System) -> int:
     if system.toolchain == "emulated":
         return EMULATED_SLOWNESS
     return BOARD_SLOWNESS if facts.board and not facts.container else 1
@@ -29,6 +30,11 @@ def slowness(facts: Facts, system: System) -> int:
 
 @dataclass(frozen=True)
 class Budget:
+    """For one build on one target."""
+
+    facts: Facts
+    slowness: int
+    asked_jobs: int | None
     job_memory_mb: int
     disk_mb: int
     compile_minutes: float  # on one core of a PC
@@ -37,17 +43,19 @@ class Budget:
     other_minutes: float = 0  # More jobs do not shorten these.
     record: Times | None = None  # of a whole build of the same kind
 
-    def jobs(self, facts: Facts) -> int:
-        return job_count(facts, self.job_memory_mb)
+    @property
+    def jobs(self) -> int:
+        return self.asked_jobs or job_count(self.facts, self.job_memory_mb)
 
-    def heavy_jobs(self, facts: Facts, recipe_memory_mb: int) -> int:
+    def heavy_jobs(self, recipe_memory_mb: int) -> int:
         """Links are not recorded, so they keep the recipe's figure."""
-        return min(heavy_count(facts, recipe_memory_mb), job_count(facts, self.heavy_memory_mb or 1))
+        return min(heavy_count(self.facts, recipe_memory_mb), job_count(self.facts, self.heavy_memory_mb or 1))
 
-    def minutes(self, slower: int, jobs: int) -> float:
-        return slower * (self.other_minutes + self.compile_minutes / jobs)
+    @property
+    def minutes(self) -> float:
+        return self.slowness * (self.other_minutes + self.compile_minutes / self.jobs)
 
-    def from_samples(self, samples: Sequence[Mapping[str, Any]], jobs: int) -> float | None:
+    def from_samples(self, samples: Sequence[Mapping[str, Any]]) -> float | None:
         """Seconds for the whole build: the record's, scaled by how this target does on the same files.
 
         Samples seldom get a precompiled header, so they are compared only with files that had none.
@@ -59,14 +67,14 @@ class Budget:
         if not pairs:
             return None
         now, then = map(sum, zip(*pairs, strict=True))
-        return round(60 * self.minutes(self.record.whole.slowness, jobs) * now / then, 1)
+        return round(60 * replace(self, slowness=self.record.whole.slowness).minutes * now / then, 1)
 
 
-def budget(plan: Plan, catalog: Catalog, out: Path, slower: int = 1) -> Budget:
+def budget(plan: Plan, catalog: Catalog, options: Options, facts: Facts, system: System) -> Budget:
     """A record from a target as slow as this one is preferred, and then the user's own."""
-    work, kind = plan.work, kind_of(plan)
-    records = read_records([*(root / "configs" for root in catalog.roots), out], plan.build.project.name)
-    found = Budget(work.job_memory_mb, work.disk_mb, work.compile_minutes, work.heavy)
+    work, kind, slower = plan.work, kind_of(plan), _slowness(facts, system)
+    records = read_records([*(root / "configs" for root in catalog.roots), options.out], plan.build.project.name)
+    found = Budget(facts, slower, options.jobs, work.job_memory_mb, work.disk_mb, work.compile_minutes, work.heavy)
     same = [(record, record.whole) for record in records if record.whole and record.whole.kind == kind]
     if same:
         record, whole = max(reversed(same), key=lambda pair: pair[1].slowness == slower)

@@ -218,7 +218,7 @@ class Builder:
                 times = runner.wait(workspace, self.reporter)
             if build.trial:
                 trial = json.loads(workspace.read("trial.json") or "{}")
-                if recorded := launcher.estimate(plan, system, trial):
+                if recorded := launcher.budget(plan, system).from_samples(trial.get("samples", [])):
                     trial["estimate_seconds"] = recorded
                 return Outcome(build, "tried", workspace.name, trial=json.dumps(trial).encode() if trial else b"")
             self.reporter.info(f"Built in {duration(sum(times.values()))}.")

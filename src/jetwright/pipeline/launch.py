@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -15,7 +14,7 @@ from jetwright.catalog.settings import CacheSettings
 from jetwright.catalog.times import write_record
 from jetwright.errors import BuildError, TargetError
 from jetwright.files import fingerprint, tail
-from jetwright.pipeline.budget import Budget, budget, slowness
+from jetwright.pipeline.budget import Budget, budget
 from jetwright.pipeline.options import Options, title
 from jetwright.pipeline.outputs import make_room, run_record
 from jetwright.pipeline.prepare import Prepared
@@ -119,18 +118,11 @@ class Launcher:
         return max(1, int(limit - (time.monotonic() - self.began))) if limit else 0
 
     def budget(self, plan: Plan, system: System) -> Budget:
-        return budget(plan, self.catalog, self.options.out, slowness(self.target.inspect(), system))
-
-    def estimate(self, plan: Plan, system: System, trial: Mapping[str, Any]) -> float | None:
-        """Seconds for the whole build, if the trial's samples can be compared with a record."""
-        expected = self.budget(plan, system)
-        jobs = self.options.jobs or expected.jobs(self.target.inspect())
-        return expected.from_samples(trial.get("samples", []), jobs)
+        return budget(plan, self.catalog, self.options, self.target.inspect(), system)
 
     def record_costs(self, plan: Plan, system: System, workspace: Workspace, times: Mapping[str, float]) -> None:
-        facts = self.target.inspect()
-        jobs = self.options.jobs or self.budget(plan, system).jobs(facts)
-        if record := whole_costs(workspace, plan, times, jobs, slowness(facts, system)):
+        expected = self.budget(plan, system)
+        if record := whole_costs(workspace, plan, times, expected.jobs, expected.slowness):
             write_record(self.options.out, plan.build.project.name, f"{plan.folder}-{self.target.name}", record)
         forget_costs(workspace)
 
@@ -139,13 +131,13 @@ class Launcher:
         for warning in check_fit(facts, plan.work, resuming=bool(workspace.names("state"))):
             self.reporter.warn(warning)
         expected = self.budget(plan, system)
-        jobs = options.jobs or expected.jobs(facts)
+        jobs = expected.jobs
         apart = options.again or plan.build.project.is_package  # Neither may use the cache that others share.
         tuning = Tuning(
             CacheSettings(max_size=settings.cache.max_size) if apart else settings.cache,
             settings.build.precompiled_headers and system.toolchain != "emulated",
             jobs,
-            expected.heavy_jobs(facts, plan.work.job_memory_mb),
+            expected.heavy_jobs(plan.work.job_memory_mb),
             helpers,
             header_count(facts, replace(plan.work, job_memory_mb=expected.job_memory_mb), jobs),
             expected.heavy,

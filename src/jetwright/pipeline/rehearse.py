@@ -10,7 +10,7 @@ from typing import Any
 from jetwright import paths
 from jetwright.errors import BuildError
 from jetwright.files import write_atomically
-from jetwright.pipeline.budget import EMULATED_SLOWNESS, slowness
+from jetwright.pipeline.budget import EMULATED_SLOWNESS
 from jetwright.pipeline.finish import Rejected, advice_for, asked_for, audit_errors, dependency_wheels
 from jetwright.pipeline.launch import Launcher, diagnosed
 from jetwright.pipeline.options import Options, Outcome
@@ -57,9 +57,7 @@ class Rehearsal:
             return False
         if plan.work.compile_minutes * EMULATED_SLOWNESS < LONG_MINUTES:  # It is short on any target.
             return False
-        facts, expected = launcher.target.inspect(), launcher.budget(plan, self.system)
-        minutes = expected.minutes(slowness(facts, self.system), options.jobs or expected.jobs(facts))
-        if minutes < LONG_MINUTES or real.running():
+        if launcher.budget(plan, self.system).minutes < LONG_MINUTES or real.running():
             return False
         if has_begun(real, launcher.run_digest(self.prepared, self.system)) and not options.fresh:
             return False
@@ -141,7 +139,7 @@ class Rehearsal:
         sampled, files = len(trial["samples"]), sum(trial["files"].values())
         # The real build also runs all other steps of the rehearsal.
         rest = sum(seconds for step, seconds in times.items() if step != SAMPLES)
-        recorded = self.launcher.estimate(self.prepared.plan, self.system, trial)
+        recorded = self.launcher.budget(self.prepared.plan, self.system).from_samples(trial["samples"])
         return {
             "proved": [
                 f"Its steps finish, with the real generators, flags and link commands: {own}.",

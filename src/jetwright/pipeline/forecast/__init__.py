@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from jetwright.catalog.load import Catalog
 from jetwright.catalog.models import Source
-from jetwright.pipeline.budget import budget, slowness
+from jetwright.pipeline.budget import budget
 from jetwright.pipeline.lock import LockedSource, assumed_lock, made_dependencies
 from jetwright.pipeline.options import Options
 from jetwright.pipeline.prepare import planned
@@ -58,7 +58,7 @@ def forecast(
 ) -> Forecast:
     """Reads the output folder and the cache of sources. It does not use the network."""
     emulated = facts.container and facts.machine != "aarch64" and options.toolchain == "emulated"
-    slower = slowness(facts, System("", toolchain="emulated" if emulated else "host"))
+    system = System("", toolchain="emulated" if emulated else "host")
     items: list[Item] = []
     reused: list[Result] = []
     for build in builds:
@@ -69,9 +69,8 @@ def forecast(
         stored = [] if own or again else _stored(build, reused, catalog, facts, options)
         reused += stored
         plan = planned(build, assumed_lock(build, catalog, own_source)).plan
-        expected = budget(plan, catalog, options.out, slower)
-        jobs = options.jobs or expected.jobs(facts)
-        minutes = expected.minutes(slower, jobs)
+        expected = budget(plan, catalog, options, facts, system)
+        minutes, jobs = expected.minutes, expected.jobs
         if not build.project.is_package and any(not item.reused and item.plan.folder == plan.folder for item in items):
             minutes *= _FURTHER_PYTHON
         recorded = expected.record is not None
