@@ -113,15 +113,35 @@ def test_what_cannot_be_rehearsed_is_refused(project):
     assert "has no own_files" in project.run(*BUILD, "--rehearse", status=2).stderr
 
 
+def rehearsed(folder, script):
+    """Runs a shell script with the rehearsal's ccache and ld. The project's own files start with "own"."""
+    env = {"WORK": str(folder), "JETWRIGHT_OWN_FILES": "/own*", "JETWRIGHT_EMPTY_MARK": EMPTY_MARK}
+    env["PATH"] = f"{folder}:{os.environ['PATH']}"
+    Path(shutil.copy(Path(rehearsal.__file__).with_name("rehearse.sh"), folder / "ccache")).chmod(0o755)
+    (folder / "ld").symlink_to("ccache")
+    return subprocess.run(["bash", "-ec", script], cwd=folder, env=os.environ | env, capture_output=True, text=True)
+
+
 @pytest.mark.parametrize("linker", ["ccache g++", "ccache clang++", "/usr/bin/g++"])
 def test_a_link_keeps_its_libraries_and_the_empty_objects_of_its_archives(tmp_path, linker):
     """OpenCV links its modules from archives. CMake links CUDA code with the compiler's full path."""
-    env = {"WORK": str(tmp_path), "JETWRIGHT_OWN_FILES": "/own*", "JETWRIGHT_EMPTY_MARK": EMPTY_MARK}
-    env["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
-    Path(shutil.copy(Path(rehearsal.__file__).with_name("rehearse.sh"), tmp_path / "ccache")).chmod(0o755)
-    (tmp_path / "ld").symlink_to("ccache")
     script = f"""for name in own1 own2; do ccache g++ -Wall -Werror -fPIC -c $name.cpp; done
         ar rc libown.a own1.o own2.o && {linker} -shared -Wl,--gc-sections,--as-needed libown.a -lopenblas -o own.so"""
-    subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=os.environ | env, check=True)
+    rehearsed(tmp_path, script).check_returncode()
     linked = (tmp_path / "own.so").read_bytes()
     assert EMPTY_MARK.encode() in linked and b"libopenblas.so.0" in linked
+
+
+@pytest.mark.parametrize("linker", ["ccache g++", "ccache clang++", "/usr/bin/g++"])
+@pytest.mark.parametrize(("base", "fits"), [("NEW", True), ("OLD", False), ("OLD -Wl,--allow-shlib-undefined", True)])
+def test_a_program_is_refused_if_its_libraries_do_not_fit_each_other(tmp_path, linker, base, fits):
+    """As with torch_shm_manager, whose libprotobuf needed a newer libstdc++ than the compiler offered."""
+    script = f"""for version in OLD NEW; do
+            mkdir $version && echo "$version {{ global: *; }};" >versions
+            echo "void for_$version() {{}}" | gcc -xc - -shared -Wl,-soname=libbase.so,--version-script=versions \\
+                -o $version/libbase.so
+        done
+        echo 'void for_NEW(), own(); void use() {{ for_NEW(); own(); }}' | gcc -xc - -shared -LNEW -lbase -o libuser.so
+        ccache g++ -c own.cpp && {linker} own.o -L. -luser -lbase -L{base} -o program"""
+    done = rehearsed(tmp_path, script)
+    assert (done.returncode == 0, "for_NEW@NEW" in done.stderr) == (fits, not fits), done.stderr

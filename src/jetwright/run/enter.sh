@@ -37,5 +37,6 @@ set +a
 mkdir -p "$TMPDIR"
 # shellcheck source=/dev/null
 . "$WORK/plan/$step/env.sh"
+[ ! -d "$WORK/toolchain/lib" ] || export LIBRARY_PATH=$WORK/toolchain/lib${LIBRARY_PATH:+:$LIBRARY_PATH}
 [ $# -gt 0 ] || set -- bash -euo pipefail "$WORK/plan/$step/script.sh"
 exec "$@"

@@ -103,8 +103,13 @@ link_loosely() {
         fi
         loosened+=("${argument//--as-needed/--no-as-needed}")
     done
-    exec "$compiler" "${pass[@]}" --no-as-needed "${pass[@]}" --undefined=jetwright_empty \
-        "${pass[@]}" --undefined=jetwright_empty_cuda "${loosened[@]}" "${pass[@]}" --unresolved-symbols=ignore-all
+    set -- "$compiler" "${pass[@]}" --no-as-needed "${pass[@]}" --undefined=jetwright_empty \
+        "${pass[@]}" --undefined=jetwright_empty_cuda "${loosened[@]}"
+    # A program's libraries must fit each other. A symbol with a version comes from a library, never from an empty object.
+    if [[ " $* " != *" -shared "* ]] && LC_ALL=C "$@" 2>&1 | grep -E '\.so[.0-9]*: undefined reference to .*@' >&2; then
+        exit 1
+    fi
+    exec "$@" "${pass[@]}" --unresolved-symbols=ignore-all
 }
 
 # For a shard, which runs some of these commands again. Those that nvcc itself runs are not wanted.

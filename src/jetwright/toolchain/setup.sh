@@ -50,6 +50,14 @@ if [[ -n ${CUDA_HOME:-} && $(PATH=$PATH:/sbin ldconfig -p) != *libcuda.so.1* ]];
     done
 fi
 
+# Debian 13's gcc 13 links against its own copy of libstdc++, which lacks symbols that the system's other
+# libraries need. enter.sh puts this folder on LIBRARY_PATH, and gcc searches it first because it is named lib.
+loaded=$("$REAL_CXX" -print-file-name=libstdc++.so.6)
+if [[ -f $loaded && ! $loaded -ef $("$REAL_CXX" -print-file-name=libstdc++.so) ]]; then
+    mkdir toolchain/lib
+    ln -s "$loaded" toolchain/lib/libstdc++.so
+fi
+
 other_name() {
     [ "$1" != "$2" ] || return 0
     # shellcheck disable=SC2016
