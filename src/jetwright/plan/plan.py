@@ -16,6 +16,7 @@ from jetwright.paths import data_root
 from jetwright.plan import packages as platform_packages
 from jetwright.plan.build import Build, Dependency
 from jetwright.plan.python import Stock, python_step
+from jetwright.plan.requirements import for_other_packages
 from jetwright.plan.steps import Expand, Step, Work, beside
 
 SOURCE_TAR = "source.tar"
@@ -101,6 +102,8 @@ def make_plan(
         *(name for each in prebuilt for name in each.packages),
     }
     asked = [*build.requirements, *build.constrained(work.requirements), *pins]
+    inherited_requirements = list(inherited_requirements)
+    asked += for_other_packages(inherited_requirements, asked)  # A build may import what it is built against.
     first = _first_steps(build, asked, locked, stock)
     names = {step.name for step in first}
     steps = [

@@ -1,5 +1,6 @@
 """Merges the pip requirements of several pins into one list."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 from packaging.requirements import Requirement
@@ -17,6 +18,16 @@ def layered(pins: Iterable[Iterable[str]]) -> tuple[str, ...]:
             own.setdefault(canonicalize_name(requirement.name), {})[str(requirement.marker)] = line
         kept |= own
     return tuple(line for lines in kept.values() for line in lines.values())
+
+
+def for_other_packages(lines: Iterable[str], asked: Iterable[str]) -> list[str]:
+    """The lines for packages that `asked` does not name."""
+
+    def name(line: str) -> str:
+        return canonicalize_name(re.split(r"[^\w.-]", line.strip())[0])
+
+    named = set(map(name, asked))
+    return [line for line in dict.fromkeys(lines) if name(line) not in named]
 
 
 def narrowed(line: str, versions: Mapping[str, str]) -> str:

@@ -157,3 +157,11 @@ def test_torchs_generators_fall_back_to_the_builds_python(native, ran, tmp_path)
     script = steps(planned("torch", "debian-13"))["configure"].files["generator-python"]
     env = {"PATH": f"{tmp_path}:/usr/bin:/bin", "WORK": tmp_path, "NATIVE_PYTHON": native and tmp_path / "native"}
     assert subprocess.check_output(["bash", "-c", script], env=env, stderr=subprocess.STDOUT, text=True) == f"{ran}\n"
+
+
+def test_a_build_installs_what_its_dependencies_need_to_be_imported():
+    """On debian-13-cuda, our torch loads cuDNN from a pip package. A recipe's own line for a package stays."""
+    torch, vision = builds("torch vision", "debian-13-cuda", "orin-nx")
+    plan = make_plan(vision, (), [*make_plan(torch).runtime_requirements, "SetupTools>=81"])
+    assert plan.requirements == (*make_plan(vision).requirements, "nvidia-cudnn-cu12==9.3.0.75")
+    assert "nvidia-cudnn-cu12" in plan.steps[0].script
