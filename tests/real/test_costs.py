@@ -21,3 +21,13 @@ def test_a_whole_build_is_recorded_and_one_from_the_cache_is_not(project):
     assert project.misses() == 0 and json.loads(path.read_text()) == record
     project.run(*BUILD, "--set=GREETING=another")
     assert 0 < project.misses() < 3 and json.loads(path.read_text()) == record
+
+
+def test_the_disk_of_an_attempt_that_failed_counts(project):
+    """Its temporary files, such as a recipe's precompiled headers, are gone when the build resumes."""
+    once = '[ -e once ] || { touch once; head -c 90M /dev/urandom >"$TMPDIR/large"; exit 1; }'
+    project.edit("recipes/tiny/recipe.py", 'ninja -j "$JOBS"', f'ninja -j "$JOBS"; {once}')
+    project.run(*BUILD, status=1)
+    project.run(*BUILD)
+    (path,) = project.folder.glob("dist/times/tiny/*.json")
+    assert json.loads(path.read_text())["whole"]["disk_mb"] > 90

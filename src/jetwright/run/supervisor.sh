@@ -7,7 +7,7 @@
 #   state/times/STEP    "KEY MILLISECONDS", summed over attempts
 #   state/events        "SECONDS KIND STEP DETAIL" lines for the client: skip, start, clock, retry, done, failed, end
 #   state/session       the running step's session, by which it is found if the supervisor is killed
-#   state/disk          the folder's size in MB after each step, once a file has been compiled
+#   state/disk          the folder's size in MB after each attempt, once a file has been compiled
 #   logs/STEP.log
 #
 # dates.sh and source_changes.sh name the files that they keep in state/.
@@ -99,6 +99,8 @@ attempt() {
     rm -f state/session
     note_changes
     record_time "$name" "$key" "$earlier" "$started"
+    # Precompiled headers that the launcher chooses take only the space that is left.
+    [ ! -s logs/costs.log ] || du -sm --exclude='precompiled-*.hpp*' . 2>/dev/null | cut -f 1 >>state/disk
     return $status
 }
 
@@ -155,8 +157,6 @@ redo() {
         echo "error: the step did not create its outputs: ${OUTPUTS[*]}" >>"logs/$name.log"
         fail "$name" no-output
     fi
-    # Precompiled headers that the launcher chooses take only the space that is left.
-    [ ! -s logs/costs.log ] || du -sm --exclude='precompiled-*.hpp*' . 2>/dev/null | cut -f 1 >>state/disk
     checkpoint
     echo "$HASH $key ${digests[$name]}" >"state/stamps/$name"
     event "done" "$name"
