@@ -161,13 +161,13 @@ def recipe(build: Build) -> Work:
         runtime_packages=runtime_packages,
         switches=switches,
         features=tuple(feature for switch, (feature, _, _) in PROOFS.items() if is_on(switches[switch])),
-        disk_mb=16000 if cuda else 9000,  # includes 6 GB of precompiled headers, deleted when the step ends
+        disk_mb=12000 if cuda else 9000,  # includes 6 GB of precompiled headers, deleted when the step ends
         job_memory_mb=1500,
         precompiled=PRECOMPILED if build.holds(When(version="==2.6.*")) else (),
         heavy=HEAVY,
         harmless_macros=HARMLESS_MACROS,
         own_files=tuple(f"/src/{folder}/*" for folder in OWN_FOLDERS),
-        compile_minutes=280 + (350 + 350 * len(build.gpu_archs) if cuda else 0),  # the part for CUDA is a guess
+        compile_minutes=190 + (70 + 100 * len(build.gpu_archs) if cuda else 0),  # measured for 2.6 and one GPU
     )
 
 

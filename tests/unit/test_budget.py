@@ -73,3 +73,11 @@ def test_a_trial_scales_the_record_by_the_files_that_had_no_precompiled_header(t
     assert expected(tmp_path, 2).from_samples(samples) == 2 * 70 * 60
     assert expected(tmp_path, 2, BOARD).from_samples(samples) == 2 * 70 * 60
     assert expected(tmp_path, 2).from_samples(samples[2:]) is None
+
+
+def test_torch_for_an_orin_has_a_shipped_record(tmp_path):
+    plan = make_plan(builds("torch", "jetpack-6.2", "orin-nano", version="2.6.0")[0])
+    found = budget(plan, CATALOG, Options(tmp_path, jobs=2), PC, System(""))
+    assert found.record and found.minutes == pytest.approx(179, rel=0.05)
+    assert found.minutes == pytest.approx(plan.work.compile_minutes / 2, rel=0.3)
+    assert "*/aten/src/ATen/native/cuda/Indexing.cu" in found.heavy
