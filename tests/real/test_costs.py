@@ -31,3 +31,12 @@ def test_the_disk_of_an_attempt_that_failed_counts(project):
     project.run(*BUILD)
     (path,) = project.folder.glob("dist/times/tiny/*.json")
     assert json.loads(path.read_text())["whole"]["disk_mb"] > 90
+
+
+def test_the_test_programs_of_cmake_do_not_keep_a_small_build_from_being_recorded(project):
+    (project.source / "CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.10)\nproject(tiny C CXX)\n")
+    project.edit("recipes/tiny/recipe.py", "bash configure.sh", "cmake -S . -B probes && bash configure.sh")
+    project.run(*BUILD)
+    assert "CompilerABI" in (project.work / "logs/ccache.log").read_text()
+    (path,) = project.folder.glob("dist/times/tiny/*.json")
+    assert list(json.loads(path.read_text())["seconds"]) == ["module.cpp", "part1.cpp", "part2.cpp"]

@@ -9,6 +9,8 @@ from jetwright.targets.base import Workspace
 
 _LOG = "logs/costs.log"
 _LINE = re.compile(r"(?m)^(\d+) (\d{1,9}\.\d\d) (\d{1,9}\.\d\d) (\d{1,9}) ([01]) (.+)\n")
+# The launcher does not measure CMake's test programs. The last kind is from torch's CMake files.
+_CMAKE_TEST = re.compile(r"/CMake(Tmp|Scratch)/|CompilerId|/cmake[-\d.]*/Modules/|/detect_cuda_\w+\.c")
 _FOUND_ELSEWHERE = 0.05  # the part of a whole build's files that may come from the compiler cache or a helper
 
 
@@ -50,7 +52,7 @@ def whole_costs(workspace: Workspace, plan: Plan, times: Mapping[str, float], jo
     rows = _rows(workspace)
     record = _by_source(rows)
     asked = re.findall(r"(?m)^# (.*)\n(?:\w+\n)*?\w*cache_(?:hit|miss)$", _text(workspace, "logs/ccache.log"))
-    sources = {name for name in asked if not re.search(r"/CMake(Tmp|Scratch)/|CompilerId", name)}
+    sources = {name for name in asked if not _CMAKE_TEST.search(name)}
     compiled = {name.rpartition("/")[2] for name in record.seconds}
     elsewhere = sum(name.rpartition("/")[2] not in compiled for name in sources)
     if not compiled or elsewhere > _FOUND_ELSEWHERE * len(sources):
