@@ -67,9 +67,9 @@ def sample():
         (work / f"sample/built-{kind}").mkdir(exist_ok=True)
         for number, name in enumerate(names):
             shutil.copy(tree / name, work / f"sample/built-{kind}/{number}.o")
-    ours, rest = sum(taken[name] for name in built), the_record().whole.other_seconds * os.cpu_count()
+    ours, record = sum(taken[name] for name in built), the_record()
     print(f"Emulated, compiling would take {estimate / ours:.1f} times as long.")
-    whole = sum(the_record().seconds.values()) + rest
+    whole = sum(record.seconds.values()) + record.whole.other_seconds * os.cpu_count()
     print(f"If nothing else were slower, the build would take {1 + (estimate - ours) / whole:.1f} times as long.")
     print("C++ functions:", compare(*(functions(work / f"sample/{mode}-C++") for mode in ("built", "emulated"))))
     ours, emulated = (in_image(bench, work, SASS.format(f"{mode}-CUDA")).splitlines() for mode in ("built", "emulated"))

@@ -167,7 +167,8 @@ def recipe(build: Build) -> Work:
         heavy=HEAVY,
         harmless_macros=HARMLESS_MACROS,
         own_files=tuple(f"/src/{folder}/*" for folder in OWN_FOLDERS),
-        compile_minutes=190 + (70 + 100 * len(build.gpu_archs) if cuda else 0),  # measured for 2.6 and one GPU
+        # The sum is measured for 2.6 and one GPU. The part for each further GPU is a guess.
+        compile_minutes=190 + (70 + 100 * len(build.gpu_archs) if cuda else 0),
     )
 
 
