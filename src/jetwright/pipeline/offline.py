@@ -20,6 +20,7 @@ from jetwright.pipeline.prepare import Prepared, stocked
 from jetwright.plan.build import Build
 from jetwright.plan.packages import runtime_packages, toolchain_packages
 from jetwright.plan.plan import SOURCE_TAR
+from jetwright.plan.requirements import for_other_packages
 from jetwright.run import runner
 from jetwright.sources.ccache import ccache_for
 from jetwright.sources.declared import declared_requirements
@@ -105,7 +106,8 @@ class Fetcher:
         whole = self._handed[build.project.name] = own + inherited
 
         gatherer, beside = _gatherer(build, launcher.catalog), _wheels(build)
-        gatherer.gather_guesses([*plan.requirements, *inherited.requirements], inherited.guessed, beside)
+        asked = [*plan.requirements, *for_other_packages(inherited.requirements, plan.requirements)]
+        gatherer.gather_guesses(asked, inherited.guessed, beside)
         gatherer.gather_guesses(whole.requirements, whole.guessed, beside)
 
         toolkit = plan.needs_whole_toolkit(launcher.catalog.settings.images)

@@ -20,14 +20,15 @@ def layered(pins: Iterable[Iterable[str]]) -> tuple[str, ...]:
     return tuple(line for lines in kept.values() for line in lines.values())
 
 
+def package_name(line: str) -> str:
+    """The line is not parsed, because a recipe may also give pip a path or an option."""
+    return canonicalize_name(re.split(r"[^\w.-]", line.strip())[0])
+
+
 def for_other_packages(lines: Iterable[str], asked: Iterable[str]) -> list[str]:
     """The lines for packages that `asked` does not name."""
-
-    def name(line: str) -> str:
-        return canonicalize_name(re.split(r"[^\w.-]", line.strip())[0])
-
-    named = set(map(name, asked))
-    return [line for line in dict.fromkeys(lines) if name(line) not in named]
+    named = set(map(package_name, asked))
+    return [line for line in dict.fromkeys(lines) if package_name(line) not in named]
 
 
 def narrowed(line: str, versions: Mapping[str, str]) -> str:

@@ -16,6 +16,7 @@ from jetwright.pipeline.application.model import Entry
 from jetwright.pipeline.application.offers import Family, Offer
 from jetwright.pipeline.application.solver import Key, Problem, Solution, Solver, names_in
 from jetwright.pipeline.application.supply import Supply
+from jetwright.plan.requirements import package_name
 from jetwright.sources.index import NoSolution
 from jetwright.sources.site import is_gpu_library
 from jetwright.sources.tree import Unavailable
@@ -134,8 +135,8 @@ class Resolution:
         if not published:
             return offer.metadata
         ours = {name for each in self.supply.families for name in each.names}
-        tied = ours & {_name(line) for line in offer.metadata.requires} | set(family.names)
-        kept = [line for line in _without_gpu_libraries(published).requires if _name(line) not in tied]
+        tied = ours & {package_name(line) for line in offer.metadata.requires} | set(family.names)
+        kept = [line for line in _without_gpu_libraries(published).requires if package_name(line) not in tied]
         return Metadata(requires=[*offer.metadata.requires, *kept])
 
     def _entries(self, solution: Solution) -> list[Entry] | None:
@@ -244,12 +245,9 @@ class Resolution:
         return replace(entry, project=project, requirement=requirement, url=offer.url)
 
 
-def _name(line: str) -> str:
-    return canonicalize_name(Requirement(line).name)
-
-
 def _without_gpu_libraries(metadata: Metadata) -> Metadata:
-    return metadata.model_copy(update={"requires": [r for r in metadata.requires if not is_gpu_library(_name(r))]})
+    kept = [line for line in metadata.requires if not is_gpu_library(package_name(line))]
+    return metadata.model_copy(update={"requires": kept})
 
 
 def _in_order(needs: Mapping[str, set[str]], first: Sequence[str]) -> list[str]:
