@@ -220,6 +220,7 @@ class Builder:
                 trial = json.loads(workspace.read("trial.json") or "{}")
                 if recorded := launcher.budget(plan, system).from_samples(trial.get("samples", [])):
                     trial["estimate_seconds"] = recorded
+                    workspace.write({"trial.json": json.dumps(trial).encode()})
                 return Outcome(build, "tried", workspace.name, trial=json.dumps(trial).encode() if trial else b"")
             self.reporter.info(f"Built in {duration(sum(times.values()))}.")
             stored = self._finisher.finish(Run(prepared, workspace, system, times, options.command))

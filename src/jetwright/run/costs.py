@@ -9,7 +9,7 @@ from jetwright.targets.base import Workspace
 
 _LOG = "logs/costs.log"
 _LINE = re.compile(r"(?m)^(\d+) (\d{1,9}\.\d\d) (\d{1,9}\.\d\d) (\d{1,9}) ([01]) (.+)\n")
-# The launcher does not measure CMake's test programs. The last kind is from torch's CMake files.
+# CMake's test programs are not files of the project. The last kind is from torch's CMake files.
 _CMAKE_TEST = re.compile(r"/CMake(Tmp|Scratch)/|CompilerId|/cmake[-\d.]*/Modules/|/detect_cuda_\w+\.c")
 _FOUND_ELSEWHERE = 0.05  # the part of a whole build's files that may come from the compiler cache or a helper
 
@@ -30,7 +30,7 @@ def file_costs(workspace: Workspace) -> Times:
 
 
 def _rows(workspace: Workspace) -> list[tuple[str, ...]]:
-    return _LINE.findall(_text(workspace, _LOG))
+    return [row for row in _LINE.findall(_text(workspace, _LOG)) if not _CMAKE_TEST.search(row[-1])]
 
 
 def _by_source(rows: Iterable[tuple[str, ...]]) -> Times:

@@ -5,8 +5,7 @@
 prepare_measuring() {
     local python=${NATIVE_PYTHON:-${WORK:-}/venv/bin/python}
     measured=()
-    [[ -n ${JETWRIGHT_MEASURE:-} && -n $compiling && -n $source && -x $python ]] || return 0
-    [[ $PWD/$source != */CMakeFiles/@(CMakeTmp|CMakeScratch|*/CompilerId*)/* && $source != "$TMPDIR"/* ]] || return 0
+    [[ -n ${JETWRIGHT_MEASURE:-} && -n $compiling && -n $source && $source != "$TMPDIR"/* && -x $python ]] || return 0
     unset JETWRIGHT_MEASURE
     measured=("$python" -IS "$WORK/toolchain/measure.py" "$source")
 }
