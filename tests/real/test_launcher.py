@@ -77,6 +77,19 @@ def test_a_header_is_precompiled_only_where_the_code_stays_the_same(launcher, te
     assert launcher.compile(text) == precompiled
 
 
+def test_a_recipes_rule_gives_the_same_object_before_and_after_its_header_is_precompiled(launcher):
+    """Otherwise two builds, or a build and its shards, would give different wheels."""
+    launcher.write("other.h", "int other();\nstatic int first = other();")
+    launcher.write("a.cpp", "#include <other.h>\n#include <large.h>")
+    objects, precompiled = set(), []
+    for _ in range(3):
+        assert launcher.start(*launcher.flags("a")).communicate()[1] == ""
+        objects.add((launcher.folder / "a.o").read_bytes())
+        precompiled.append(any(launcher.folder.glob("*.gch")))
+        assert "large.h" in launcher.read("a.d") and "precompiled-" not in launcher.read("a.d")
+    assert len(objects) == 1 and precompiled == [False, True, True]
+
+
 def test_a_file_that_fails_with_a_precompiled_header_is_compiled_without(launcher):
     launcher.write("first.h", "#define STEP 3")
     launcher.write("small.h", "#pragma once\n#ifndef STEP\n#define STEP 1\nint step(int);\n#else\nint step();\n#endif")

@@ -24,17 +24,17 @@ choose_headers() {
     return 1
 }
 
-# One header for each set of flags. It is made on the second request, since a single file would gain nothing. Meanwhile
-# other files compile without it.
+# One header for each set of flags. It is precompiled on the second request, since a single file would gain nothing.
+# Until then files read it as text: it changes the order of their includes, and an object must not depend on timing.
 precompile() {
     local name
     # shellcheck disable=SC2086
     name=$(printf '%s\n' "$compiler" "$PWD" $1 "${flags[@]}" | sha256sum)
     header=$TMPDIR/precompiled-${name:0:16}.h
     [ ! -e "$header.gch" ] || return 0
-    ! mkdir "$header.asked" 2>/dev/null && mkdir "$header.begun" 2>/dev/null || return
     # shellcheck disable=SC2086
-    printf '#include <%s>\n' $1 >"$header"
+    [ -e "$header" ] || { printf '#include <%s>\n' $1 >"$header.$$" && mv "$header.$$" "$header"; } || return
+    ! mkdir "$header.asked" 2>/dev/null && mkdir "$header.begun" 2>/dev/null || return 0
     "$compiler" "${flags[@]}" -x c++-header -MD -MF "$header.d" -c "$header" -o "$header.part" 2>/dev/null &&
         mv "$header.part" "$header.gch"
 }
