@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -43,7 +44,7 @@ class Tree:
         code, needed = self.results()
         self.run(self.compiler, *flags)
         assert (code, needed) == self.results()
-        call = (self.folder / "calls").read_text().splitlines()[-1]
+        call = [line for line in (self.folder / "calls").read_text().splitlines() if line.endswith(" a.o")][-1]
         if not call.startswith("-include"):
             return None
         header = next((self.folder / "tmp").glob(call.partition("/tmp/precompiled-")[2][:16].join("**") + ".hpp"))
@@ -73,6 +74,42 @@ def test_files_share_the_header_that_their_own_headers_start_with(tree):
     assert tree.compile('#include "own.h"') == ["<large.h>"]
     assert tree.compile("#define UNUSED\n#ifdef UNUSED\n#include <large.h>\n#endif") == ["<large.h>"]
     assert len(tree.made()) == 1
+
+
+def test_an_idle_job_makes_the_header_while_the_first_file_compiles(tree):
+    tree.env |= {"JOBS": "2", "JETWRIGHT_LOCAL_JOBS": "2", "JETWRIGHT_PRECOMPILED_COUNT": "3"}
+    tree.compile("int nothing_large(); int step();")  # It has ended, so it takes no job.
+    assert tree.compile("#include <large.h>") is None
+    for _ in range(600):
+        if not tree.made():
+            time.sleep(0.1)
+    assert len(tree.made()) == 1
+    assert tree.compile("#include <large.h>") == ["<large.h>"]
+
+
+def test_nothing_is_made_ahead_while_all_jobs_are_busy(tree):
+    tree.env |= {"JOBS": "2", "JETWRIGHT_LOCAL_JOBS": "2", "JETWRIGHT_PRECOMPILED_COUNT": "3"}
+    argv = ["bash", "toolchain/launch", "bash", "-c", "echo begun; read -r _"]  # a compile that lasts until it is told
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(argv, cwd=tree.folder, env=os.environ | tree.env, **pipes) as other:
+        assert other.stdout.readline() == b"begun\n"
+        tree.compile("#include <large.h>")
+    assert not list(tree.folder.glob("tmp/*.begun"))
+
+
+def test_nothing_is_made_ahead_without_memory_to_spare(tree):
+    tree.env |= {"JOBS": "2", "JETWRIGHT_LOCAL_JOBS": "2"}
+    tree.compile("#include <large.h>")
+    assert not list(tree.folder.glob("tmp/*.begun"))
+
+
+def test_an_own_header_is_searched_however_many_includes_it_has(tree):
+    """TorchVision's image.h only lists the headers of all its decoders."""
+    for number in range(12):
+        tree.write(f"part{number}.h", f"#pragma once\n#include <large.h>\nint part{number}();\n")
+    tree.write("all.h", "#pragma once\n" + "".join(f'#include "part{number}.h"\n' for number in range(12)))
+    tree.third("#include <large.h>")
+    assert tree.compile('#include "all.h"') == ["<large.h>"]
 
 
 def test_headers_above_the_large_one_keep_their_place(tree):

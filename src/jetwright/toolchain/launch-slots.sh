@@ -21,5 +21,6 @@ wait_for_memory() {
         export JETWRIGHT_HAS_SLOT=1
         if [ -n "$shared" ] || rules "$JETWRIGHT_HEAVY" >/dev/null; then take_slot heavy "$JETWRIGHT_HEAVY_JOBS"; fi
         take_slot local "$JETWRIGHT_LOCAL_JOBS"
+        : >"$TMPDIR/running.$$" # precompile.py counts these.
     fi
 }

@@ -1,5 +1,7 @@
 """Prints the precompiled header that a C++ file should use, and makes one when enough files have asked for it.
 
+Some builds compile one file at a time. An idle job then makes the header for the files that may follow.
+
 Usage: precompile.py SOURCE COMPILER FLAG...
 """
 
@@ -16,6 +18,7 @@ from jetwright.toolchain.on_target.prefixes import Prefix, prefixes
 SMALLEST = 2000000  # bytes of text. Less is read about as fast as a precompiled header.
 STEP = 1.02  # A prefix counts only if it is this much larger than the one before.
 COST = 1.5  # Precompiling takes about this many times as long as reading the same headers.
+SPARE = 3  # An idle job is used only with room for this many more headers, and so with memory to spare.
 
 
 class Store:
@@ -28,6 +31,7 @@ class Store:
         self.common = [word for word in self.argv if not word.startswith("-DTORCH_EXTENSION_NAME=")]
         self.folder = Path(os.environ["TMPDIR"])
         self.suffix = ".pch" if self.clang else ".gch"
+        self.most = int(os.environ["JETWRIGHT_PRECOMPILED_COUNT"])
 
     def file(self, prefix: Prefix, suffix: str = "") -> Path:
         key = hashlib.sha256(os.fsencode("\0".join([prefix.digest, str(Path.cwd()), *self.common]))).hexdigest()
@@ -40,8 +44,11 @@ class Store:
                 worthwhile.append(prefix)
         best = next((each for each in reversed(worthwhile) if self.file(each, self.suffix).exists()), None)
         have = time_to_read(best) if best else 0
-        due = [each for each in worthwhile if time_to_read(each) > have and self.missed(each, have)]
-        if due and self.make(due[-1]):
+        better = [each for each in worthwhile if time_to_read(each) > have]
+        due = [each for each in better if self.missed(each, have)]
+        if better and self.can_work_ahead():
+            self.make_meanwhile((due or better)[-1])
+        elif due and self.make(due[-1]):
             best = due[-1]
         if best is None:
             return None
@@ -55,6 +62,31 @@ class Store:
             file.seek(0)
             total = sum(map(int, file.read().split()))
         return total >= COST * time_to_read(prefix) and not self.file(prefix, ".failed").exists()
+
+    def can_work_ahead(self) -> bool:
+        for note in self.folder.glob("running.*"):
+            if not Path("/proc", note.suffix[1:]).exists():
+                with suppress(FileNotFoundError):
+                    note.unlink()
+        running = len(list(self.folder.glob("running.*")))
+        return running < int(os.environ["JETWRIGHT_LOCAL_JOBS"]) and len(self.made()) + SPARE <= self.most
+
+    def make_meanwhile(self, prefix: Prefix) -> None:
+        """In a process that nothing waits for. The supervisor ends it with the step."""
+        if os.fork():
+            return
+        try:
+            # It must hold neither the build's pipes nor the launcher's locks.
+            nothing = os.open(os.devnull, os.O_RDWR)
+            for number in (0, 1, 2):
+                os.dup2(nothing, number)
+            os.closerange(3, 256)
+            note = self.folder / f"running.{os.getpid()}"
+            note.touch()
+            self.make(prefix)
+            note.unlink()
+        finally:
+            os._exit(0)
 
     def make(self, prefix: Prefix) -> bool:
         header, part = self.file(prefix), self.file(prefix, ".part")
@@ -79,10 +111,12 @@ class Store:
         probe = [self.argv[0], flag, "-fsyntax-only", "-xc++", os.devnull]
         return [flag] if self.clang and not subprocess.call(probe, stderr=subprocess.DEVNULL) else []
 
+    def made(self) -> List[Path]:
+        return list(self.folder.glob("precompiled-*.hpp.?ch"))
+
     def make_room(self) -> None:
         """Deletes the headers that were not used for the longest time."""
-        made = sorted(self.folder.glob("precompiled-*.hpp.?ch"), key=lambda path: -path.stat().st_mtime)
-        for path in made[int(os.environ["JETWRIGHT_PRECOMPILED_COUNT"]) - 1 :]:
+        for path in sorted(self.made(), key=lambda path: -path.stat().st_mtime)[self.most - 1 :]:
             with suppress(FileNotFoundError):
                 path.unlink()
                 path.with_suffix(".missed").unlink()

@@ -1,7 +1,8 @@
 """Finds the prefixes of a C++ file: the runs of whole headers that come before any other code.
 
-Precompiling a prefix does not change what the compiler sees, or its order. A header with few includes is also searched,
-so `#include "own.h"` and `#include <large.h>` share a prefix if own.h starts with large.h.
+Precompiling a prefix does not change what the compiler sees, or its order. The file's own headers are also searched,
+and so is any header with few includes. So `#include "own.h"` and `#include <large.h>` share a prefix if own.h starts
+with large.h.
 """
 
 import hashlib
@@ -45,7 +46,7 @@ class Search:
             else:
                 self.ends[entered.pop()] = change.start() + 1
 
-    def walk(self, source: bytes, at: int, end: int, prefix: Prefix) -> Optional[Prefix]:
+    def walk(self, source: bytes, at: int, end: int, prefix: Prefix, top: bool = False) -> Optional[Prefix]:
         """Follows a file as far as its first code. Returns the prefix at its end if it has only includes."""
         number, named, defines = 1, b"", False
         while at < end:
@@ -53,7 +54,7 @@ class Search:
             line = self.text[at:stop]
             marker, included = MARKER.match(line), INCLUDE.match(line)
             if marker and marker.group(3):
-                longer = self.header(named, marker.group(2), stop + 1, self.ends[at], prefix)
+                longer = self.header(named, marker.group(2), stop + 1, self.ends[at], prefix, top)
                 if longer is None:
                     return None
                 prefix, named, stop = longer, b"", self.ends[at] - 1
@@ -70,10 +71,11 @@ class Search:
             at, number = stop + 1, number + 1
         return None if defines else prefix
 
-    def header(self, named: bytes, path: bytes, at: int, end: int, before: Prefix) -> Optional[Prefix]:
+    def header(self, named: bytes, path: bytes, at: int, end: int, before: Prefix, direct: bool) -> Optional[Prefix]:
         """The prefix that ends with this header, if there can be one."""
         source = _file(path).read_bytes()
-        inner = self.walk(source, at, end, before) if source.count(b"#include") <= FEW_INCLUDES else None
+        searched = (direct and named.startswith(b'"')) or source.count(b"#include") <= FEW_INCLUDES
+        inner = self.walk(source, at, end, before) if searched else None
         if inner:
             return inner
         text = self.text[at - 1 : end]
@@ -98,5 +100,5 @@ def prefixes(preprocessed: bytes) -> List[Prefix]:
     path = preprocessed[preprocessed.index(b'"') + 1 : preprocessed.index(b'"\n')]
     start = preprocessed.index(b'\n# 1 "' + path + b'"', preprocessed.index(b"<built-in>")) + 1
     search = Search(preprocessed)
-    search.walk(_file(path).read_bytes(), start, len(preprocessed), Prefix((), 0, ""))
+    search.walk(_file(path).read_bytes(), start, len(preprocessed), Prefix((), 0, ""), top=True)
     return search.found
