@@ -103,6 +103,17 @@ def test_nothing_is_made_ahead_without_memory_to_spare(tree):
     assert not list(tree.folder.glob("tmp/*.begun"))
 
 
+def test_a_build_that_lists_no_dependencies_uses_the_header_too(tree):
+    """setuptools is one, unless torch gives the files to ninja."""
+    tree.third("#include <large.h>")
+    tree.env["JETWRIGHT_MEASURE"] = "1"
+    costs = tree.write("logs/costs.log", "")
+    flags = ["-O2", f"-I{tree.folder}/include", "-c", "file3.cpp", "-o", "a.o"]
+    tree.run("bash", "toolchain/launch", f"bin/{tree.compiler}", *flags)
+    assert (tree.folder / "calls").read_text().splitlines()[-1].startswith("-include")
+    assert costs.read_text().split()[-2] == "1"
+
+
 def test_an_own_header_is_searched_however_many_includes_it_has(tree):
     """TorchVision's image.h only lists the headers of all its decoders."""
     for number in range(12):

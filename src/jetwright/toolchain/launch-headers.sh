@@ -57,7 +57,7 @@ try_precompiled() {
         using=(-include-pch "$header.pch")
     else
         if rules "$JETWRIGHT_PRECOMPILED" >/dev/null; then headers=$(choose_headers) && precompile "$headers"; else find_header; fi || return 0
-        using=(-include "$header" -fpch-deps)
+        using=(-include "$header" ${depfile:+-fpch-deps}) # gcc crashes with that flag if it lists no headers.
     fi
     # Without a name, the list of headers could not be corrected below.
     [[ -n $depfile || " ${arguments[*]}" != *@( -MD|,-MD|,-MMD)* ]] || return 0
