@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from jetwright.catalog.packages import Package, Rule
 from jetwright.plan.package import package_of, rules_for, uses_cuda
 from jetwright.plan.python import VENV_FUNCTIONS
-from jetwright.recipe import Build, Expand, Step, Work, beside, cmake_environment
+from jetwright.recipe import CUDNN_FROM_PIP, Build, Expand, Step, Work, beside, cmake_environment
 
 # The version that setuptools-scm gives a repository with no tag.
 UNTAGGED = "0.1.dev0"
@@ -101,7 +101,7 @@ def _environment(build: Build, package: Package) -> dict[str, str]:
         stubs = f"{cuda.home}/lib64/stubs:{cuda.home}/lib/{build.platform.arch}-linux-gnu/stubs"
         env |= {"LIBRARY_PATH": stubs, "LD_LIBRARY_PATH": Expand("$WORK/toolchain/driver")}
     if "cudnn" in package.knowledge.features and build.platform.cudnn and build.platform.cudnn.requirements:
-        env["CMAKE_PREFIX_PATH"] = Expand(f"$WORK/venv/lib/python{build.python.version}/site-packages/nvidia/cudnn")
+        env["CMAKE_PREFIX_PATH"] = CUDNN_FROM_PIP
     return env
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from jetwright.recipe import (
+    CUDNN_FROM_PIP,
     Build,
     Expand,
     Expect,
@@ -103,7 +104,7 @@ def _for_build_py(build: Build, tensorrt: bool) -> dict[str, str]:
         flags += ["--allow_running_as_root", "--compile_no_warning_as_error"]
     env = {"BUILD_FLAGS": " ".join(flags)}
     if build.platform.cudnn and build.platform.cudnn.requirements:
-        env["CUDNN_HOME"] = Expand(f"$WORK/venv/lib/python{build.python.version}/site-packages/nvidia/cudnn")
+        env["CUDNN_HOME"] = CUDNN_FROM_PIP
     return env
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from jetwright.recipe import (
     CACHED_NVCC,
+    CUDNN_FROM_PIP,
     ON_PATTERN,
     Build,
     Expand,
@@ -233,7 +234,7 @@ def _environment(build: Build, cuda: bool, find_cuda: bool) -> dict[str, str]:
     if find_cuda:
         env["CUDA_HOST_COMPILER"] = Expand("$CUDAHOSTCXX")
     if cuda and build.platform.cudnn and build.platform.cudnn.requirements:
-        env["CUDNN_ROOT_DIR"] = Expand(f"$WORK/venv/lib/python{build.python.version}/site-packages/nvidia/cudnn")
+        env["CUDNN_ROOT_DIR"] = CUDNN_FROM_PIP
     if "magma" in build.options:
         env["MAGMA_HOME"] = Expand("$WORK/magma")
     return env

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +12,7 @@ from jetwright.catalog.load import load_catalog
 from jetwright.catalog.settings import TargetSettings
 from jetwright.files import sha256_file
 from jetwright.plan.place import choose_python
-from jetwright.plan.python import VENV_FUNCTIONS, python_step
+from jetwright.plan.python import CUDNN_FROM_PIP, VENV_FUNCTIONS, python_step
 from jetwright.report import Reporter
 from jetwright.run.runner import Job, StepFailed, run
 from jetwright.targets.base import System
@@ -63,6 +65,15 @@ def test_a_file_with_another_hash_is_refused(install, tmp_path):
     with pytest.raises(StepFailed) as failure:
         install(f"first==1.0 --hash=sha256:{'0' * 64}\nsecond==1.0\n")
     assert digest in failure.value.log.read_text()
+
+
+def test_cudnn_from_pip_has_a_path_that_names_no_python(install, tmp_path):
+    wheel = make_wheel(tmp_path, "standin_cudnn", "9.0")
+    with zipfile.ZipFile(wheel, "a") as archive:
+        archive.writestr("nvidia/cudnn/include/cudnn.h", "")
+    install("# nothing else\n", [wheel])
+    (venv,) = tmp_path.glob("a b/work/*/venv")
+    assert Path(CUDNN_FROM_PIP.replace("$WORK", str(venv.parent)), "include/cudnn.h").exists()
 
 
 def test_the_shared_installer_replaces_a_build_and_lets_the_system_find_cudnn(tmp_path):

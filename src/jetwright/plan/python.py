@@ -12,6 +12,8 @@ from jetwright.plan.steps import Expand, Step, beside
 INTERPRETER = "python.tar"  # the input with a Python that the distribution does not have
 VENV_FUNCTIONS = beside(__file__, "venv.sh")  # for any script that installs into an environment
 _VENV = Expand("$WORK/venv")
+# The path is in the command of every file that may use cuDNN. So it names no Python, or each would compile them again.
+CUDNN_FROM_PIP = Expand("$WORK/venv/site-packages/nvidia/cudnn")
 
 
 @dataclass(frozen=True)

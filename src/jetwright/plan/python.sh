@@ -32,6 +32,9 @@ else
     venv_install "${wanted[@]}"
 fi
 
+# For CUDNN_FROM_PIP in python.py.
+[ ! -d "$packages/nvidia/cudnn" ] || ln -s "lib/python$VERSION/site-packages" "$VENV/site-packages"
+
 # Bytecode is the same on every processor, and an emulated Python is slow to make it.
 if [ -n "${NATIVE_PYTHON:-}" ] && [[ $("$NATIVE_PYTHON" -V) == "Python $VERSION."* ]]; then
     "$NATIVE_PYTHON" -W ignore "$FILES/bytecode.py" "$packages" "${PACKAGE_CACHE:-$CACHE}/bytecode" "$JOBS" || true

@@ -5,6 +5,7 @@ from jetwright.errors import RequestError
 from jetwright.plan.build import Build, Dependency
 from jetwright.plan.cmake import CACHED_NVCC, archive_name, blas_packages, cmake_environment, with_definitions
 from jetwright.plan.gate import Expect, gate_step, gpu_code
+from jetwright.plan.python import CUDNN_FROM_PIP
 from jetwright.plan.steps import Expand, Precompiled, Step, Work, beside
 from jetwright.plan.switches import ON_PATTERN, final_switches, is_on, wanted
 from jetwright.plan.trial import trial_step
@@ -14,6 +15,7 @@ from jetwright.recipe.skeleton import archive_step, build_steps, configure_step,
 
 __all__ = [
     "CACHED_NVCC",
+    "CUDNN_FROM_PIP",
     "ON_PATTERN",
     "Build",
     "Dependency",

@@ -10,6 +10,7 @@ from elftools.elf.elffile import ELFFile
 
 from jetwright.catalog.load import load_catalog
 from jetwright.plan.packages import toolchain_packages
+from jetwright.recipe import CUDNN_FROM_PIP
 from jetwright.verify.accept.packages import derived_packages
 from jetwright.verify.accept.search_paths import mend_search_paths
 from jetwright.verify.audit.contents import read_contents
@@ -33,6 +34,7 @@ def runpaths(data):
         (f"{STUBS}:$ORIGIN/lib:/usr/local/cuda/lib64", "$ORIGIN/lib:/usr/local/cuda/lib64"),
         (f"/home/a user/work/src/build:/home/a user/cache/pythons/3.9/lib:{STUBS}", None),
         (f"$ORIGIN:{SITE}/nvidia/cudnn/lib", "$ORIGIN:$ORIGIN/../../nvidia/cudnn/lib"),
+        (CUDNN_FROM_PIP.replace("$WORK", FOLDERS[0]) + "/lib", "$ORIGIN/../../nvidia/cudnn/lib"),
         ("$ORIGIN::::", "$ORIGIN"),
         # The linker keeps the name of the symbol `answer` in the end of this string.
         ("$ORIGIN:/home/a user/work/answer", "$ORIGIN"),

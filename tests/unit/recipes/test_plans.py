@@ -165,3 +165,10 @@ def test_a_build_installs_what_its_dependencies_need_to_be_imported():
     plan = make_plan(vision, (), [*make_plan(torch).runtime_requirements, "SetupTools>=81"])
     assert plan.requirements == (*make_plan(vision).requirements, "nvidia-cudnn-cu12==9.3.0.75")
     assert "nvidia-cudnn-cu12" in plan.steps[0].script
+
+
+@pytest.mark.parametrize(("project", "variable"), [("torch", "CUDNN_ROOT_DIR"), ("onnxruntime", "CUDNN_HOME")])
+def test_a_second_python_finds_cudnn_at_the_same_path(project, variable):
+    """Otherwise it would compile every CUDA file again."""
+    plans = [planned(project, "debian-13-cuda", python=python) for python in ("3.12", "3.13")]
+    assert len({steps(plan)["configure"].env[variable] for plan in plans}) == 1

@@ -11,7 +11,7 @@ from jetwright.verify.audit.contents import Contents
 from jetwright.verify.audit.elf import search_path_edits
 from jetwright.verify.audit.window import Window
 
-_INSTALLED_BY_PIP = re.compile(r"/venv/lib/python[0-9.]+/site-packages/(.+)")
+_INSTALLED_BY_PIP = re.compile(r"/venv(?:/lib/python[0-9.]+)?/site-packages/(.+)")
 
 
 def mend_search_paths(contents: Contents, build_folders: Collection[str]) -> list[str]:
