@@ -16,4 +16,4 @@ done
 if [[ -n $compiles && -z $named ]]; then
     for number in ${CUDAARCHS//;/ }; do arguments+=("-gencode=arch=compute_$number,code=sm_$number"); done
 fi
-exec ${COMPILER_CACHE:+"$COMPILER_CACHE"} "$CUDACXX" ${arguments[@]+"${arguments[@]}"}
+exec "$WORK/toolchain/cached-nvcc" ${arguments[@]+"${arguments[@]}"}

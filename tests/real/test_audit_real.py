@@ -16,7 +16,6 @@ from jetwright.verify.audit.window import Window
 from jetwright.verify.environment.inventory import Distribution, as_contents
 from jetwright.verify.environment.on_target import inventory
 
-CUDA = [f"nvidia-{name}==13.0.*" for name in ("cuda-nvcc", "cuda-crt", "cuda-runtime", "nvvm")]
 TARGETS = [
     "arch=compute_87,code=[sm_87,compute_87]",
     "arch=compute_110a,code=sm_110a",
@@ -26,13 +25,6 @@ TARGETS = [
 
 def output(*command):
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
-@pytest.fixture(scope="module")
-def cuda_bin(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cuda")
-    output(sys.executable, "-m", "uv", "pip", "install", "--target", folder, *CUDA, "nvidia-cuda-cuobjdump<14")
-    return folder / "nvidia/cu13/bin"
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from jetwright.errors import BuildError
 from jetwright.files import sha256_file
 from jetwright.network import Network
 from jetwright.plan.plan import make_plan
+from jetwright.recipe import extension_environment
 from jetwright.run import runner
 from jetwright.run.layout import Job
 from jetwright.sources.ccache import ccache_inputs
@@ -49,6 +51,26 @@ def test_it_is_new_enough_for_nvcc_and_stands_for_the_compilers(tmp_path):
     assert "direct_cache_hit" in (tmp_path / "log").read_text()
     has_driver = b"libcuda.so.1" in subprocess.check_output(["/sbin/ldconfig", "-p"])
     assert (work / "toolchain/driver/libcuda.so.1").exists() != has_driver
+
+
+@pytest.mark.parametrize("caller", ["recipe", "package"])
+def test_the_cuda_files_of_a_torch_extension_are_cached(tmp_path, cuda_bin, caller):
+    work = set_up(tmp_path, CATALOG.tools.ccache, User())
+    nvcc = {
+        "recipe": extension_environment(builds("vision", "jetpack-6.2")[-1])["PYTORCH_NVCC"],
+        "package": f"CUDAARCHS=87 bash {Path(__file__).parents[2]}/recipes/_package/nvcc.sh",
+    }[caller]
+    env = {"PATH": f"{work}/toolchain:/usr/bin", "WORK": work, "COMPILER_CACHE": work / "toolchain/ccache"}
+    env |= {"CUDACXX": cuda_bin / "nvcc"}
+    env |= {"CCACHE_DIR": tmp_path / "ccache", "CCACHE_DEPEND": "1", "CCACHE_STATSLOG": tmp_path / "log"}
+    (tmp_path / "a.cu").write_text("__global__ void nothing() {}")
+    # This is the rule that torch's cpp_extension writes for ninja.
+    command = f"{nvcc} --generate-dependencies-with-compile --dependency-output a.o.d -c -c a.cu -o a.o"
+    for _ in range(2):
+        (tmp_path / "a.o.d").unlink(missing_ok=True)
+        subprocess.run(["bash", "-c", command], cwd=tmp_path, env=env, check=True)
+        assert "cuda_runtime.h" in (tmp_path / "a.o.d").read_text()
+    assert "direct_cache_hit" in (tmp_path / "log").read_text()
 
 
 def test_a_download_is_used_only_if_it_is_the_pinned_one(tmp_path):

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from jetwright.errors import RequestError
 from jetwright.plan.build import Build
 from jetwright.plan.cmake import cmake_environment
-from jetwright.plan.steps import Expand
 from jetwright.plan.switches import final_switches, is_on
 
 
@@ -25,7 +24,7 @@ def extension_environment(build: Build) -> dict[str, str]:
     """The version, the pin to torch, a numpy that can be imported, and nvcc behind the compiler cache."""
     env = {"BUILD_VERSION": build.full_version, **torch_pin(build), **cmake_environment(build, cuda=False)}
     if build.platform.cuda:
-        env["PYTORCH_NVCC"] = Expand("$COMPILER_CACHE $CUDACXX")
+        env["PYTORCH_NVCC"] = "cached-nvcc"  # It is on PATH. torch would not quote a path with a space.
     return env
 
 

@@ -40,6 +40,7 @@ def launcher_files() -> dict[str, str]:
     """What setup.sh installs."""
     return {
         "launch": launcher_script(),
+        "cached-nvcc": beside(__file__, "cached-nvcc.sh"),
         "measure.py": beside(__file__, "on_target/measure.py"),
         "headers/precompile.py": beside(__file__, "on_target/precompile.py"),
         "headers/jetwright/toolchain/on_target/prefixes.py": beside(__file__, "on_target/prefixes.py"),

@@ -3,6 +3,7 @@
 rm -rf toolchain
 mkdir toolchain
 install -m 755 "$FILES/launch" toolchain/jetwright-launch
+install -m 755 "$FILES/cached-nvcc" toolchain
 cp -r "$FILES"/{headers,measure.py} toolchain
 printf '%s\n' "$WORK" "$CACHE" >toolchain/folders # The client removes these from RPATHs.
 # For the result's lock. A system without dpkg leaves it empty.

@@ -13,6 +13,7 @@ from jetwright import recipe as api
 from jetwright.catalog.models import Edit
 from jetwright.plan.build import UserFile
 from jetwright.plan.plan import make_plan
+from jetwright.toolchain.setup import launcher_files
 from tests.building import builds
 
 TOP = Path(__file__).parents[3]
@@ -94,7 +95,7 @@ def test_the_pages_extension_gets_gpu_code_and_the_cache(tmp_path):
     plan = example_plan("A torch extension", build, tmp_path)
     env = plan.steps[-1].env
     assert (env["FORCE_CUDA"], env["TORCH_CUDA_ARCH_LIST"], env["PYTORCH_VERSION"]) == ("1", "7.2;8.7", "2.1.0")
-    assert isinstance(env["PYTORCH_NVCC"], api.Expand)
+    assert env["PYTORCH_NVCC"] in launcher_files()
     assert (env["OPENBLAS_CORETYPE"], plan.work.features) == ("ARMV8", ("cuda",))
 
 
