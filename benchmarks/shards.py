@@ -2,6 +2,7 @@
 
 cd benchmarks && python shards.py [TASK FLAG ...]
 
+Without arguments it builds TorchVision against the torch that `torch_cuda.py build` has made, with one job.
 The shards run one after another. On four machines, the build would take the slowest one's time plus the last build's.
 """
 
@@ -14,7 +15,12 @@ from builds import Bench
 from jetwright.files import sha256_file
 
 COUNT = 4
-DEFAULT = ("build.vision", "--platform=debian-13-cuda", "--board=orin-nx")
+DEFAULT = ("build.vision", "--platform=debian-13-cuda", "--board=orin-nx", "--jobs=1")
+
+
+def built_torch():
+    wheels = sorted(Bench("torch-cuda").folder.glob("dist/*/torch-*-cp313-*.whl"))
+    return f"--wheel={wheels[-1]}" if wheels else sys.exit(__doc__)
 
 
 def main(*command):
@@ -51,4 +57,4 @@ def main(*command):
 
 
 if __name__ == "__main__":
-    main(*(sys.argv[1:] or DEFAULT))
+    main(*(sys.argv[1:] or (*DEFAULT, built_torch())))
