@@ -17,7 +17,8 @@ from jetwright.sources.submodules import submodule_rules
 from jetwright.store.results import Result, results
 from jetwright.targets.base import System
 
-_FURTHER_PYTHON = 0.26  # of the first Python's time, as measured on torch in docs/benchmarks.md
+# Parts of the first Python's time, as measured on torch in docs/benchmarks.md.
+_FURTHER_PYTHON, _FURTHER_PYTHON_WITH_CUDA = 0.26, 0.15
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def forecast(
         expected = budget(plan, catalog, options, facts, system)
         minutes, jobs = expected.minutes, expected.jobs
         if not build.project.is_package and any(not item.reused and item.plan.folder == plan.folder for item in items):
-            minutes *= _FURTHER_PYTHON
+            minutes *= _FURTHER_PYTHON_WITH_CUDA if "cuda" in plan.work.features else _FURTHER_PYTHON
         recorded = expected.record is not None
         items.append(Item(plan, bool(stored), minutes or None, jobs, own and not again, expected.disk_mb, recorded))
     return Forecast(facts, tuple(items), emulated)
