@@ -49,13 +49,15 @@ def tuned_compiler():
     """The variables that put the native build's launcher, and so its precompiled headers, before the host's g++."""
     folder = bench.folder / "x86-tuning"
     shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    (folder / "launch").write_text(setup.launcher_script())
-    (folder / "g++-12").write_text('#!/bin/sh\nexec bash "$TMPDIR/launch" /usr/bin/g++-12 "$@"\n')
+    for name, text in setup.launcher_files().items():
+        (folder / "toolchain" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "toolchain" / name).write_text(text)
+    (folder / "g++-12").write_text('#!/bin/sh\nexec bash "$WORK/toolchain/launch" /usr/bin/g++-12 "$@"\n')
     (folder / "g++-12").chmod(0o755)
-    env = setup.tuning_environment(plan, setup.Tuning(catalog.settings.cache, True, int(JOBS), int(JOBS)))
-    env = {name: value for name, value in env.items() if name.startswith("JETWRIGHT_")}
-    return env | {"PATH": f"{folder}:{os.environ['PATH']}", "TMPDIR": str(folder), "JOBS": JOBS}
+    tuning = setup.Tuning(catalog.settings.cache, True, int(JOBS), int(JOBS), header_count=12)
+    env = {name: text for name, text in setup.tuning_environment(plan, tuning).items() if name.startswith("JETWRIGHT_")}
+    env |= {"WORK": str(folder), "TMPDIR": str(folder), "NATIVE_PYTHON": sys.executable}
+    return env | {"PATH": f"{folder}:{os.environ['PATH']}", "JOBS": JOBS}
 
 
 def x86(**tuning):

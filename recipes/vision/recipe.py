@@ -2,7 +2,6 @@
 
 from jetwright.recipe import (
     Build,
-    Precompiled,
     Step,
     When,
     Work,
@@ -22,14 +21,6 @@ FEATURES = {
     "video": ("TORCHVISION_USE_FFMPEG", "<0.26"),
 }
 FFMPEG = ("ffmpeg", "libavcodec-dev", "libavformat-dev", "libswresample-dev", "libswscale-dev")
-
-# The first includes of each group of files, in their order, so that precompiling does not change what the compiler
-# sees. The range has the releases whose files are known to start with them.
-PRECOMPILED = {
-    Precompiled("*/csrc/ops/*", ("ATen/ATen.h",)): ">=0.14,<0.25",
-    Precompiled("*/csrc/io/image/*/decode_*", ("torch/types.h", "torch/torch.h")): ">=0.21,<0.25",
-    Precompiled("*/csrc/io/image/image.cpp", ("torch/types.h", "torch/torch.h")): ">=0.21,<0.25",
-}
 
 
 def recipe(build: Build) -> Work:
@@ -55,7 +46,6 @@ def recipe(build: Build) -> Work:
         runtime_packages=runtime_packages,
         switches=switches,
         features=tuple(features),
-        precompiled=tuple(rule for rule, span in PRECOMPILED.items() if build.holds(When(version=span))),
         disk_mb=4000,
         job_memory_mb=1500,
         own_files=("*/src/torchvision/csrc/*",),
