@@ -64,11 +64,13 @@ class Store:
         return total >= COST * time_to_read(prefix) and not self.file(prefix, ".failed").exists()
 
     def can_work_ahead(self) -> bool:
+        running = 0
         for note in self.folder.glob("running.*"):
-            if not Path("/proc", note.suffix[1:]).exists():
+            if Path("/proc", note.suffix[1:]).exists():
+                running += 1
+            else:
                 with suppress(FileNotFoundError):
                     note.unlink()
-        running = len(list(self.folder.glob("running.*")))
         return running < int(os.environ["JETWRIGHT_LOCAL_JOBS"]) and len(self.made()) + SPARE <= self.most
 
     def make_meanwhile(self, prefix: Prefix) -> None:
