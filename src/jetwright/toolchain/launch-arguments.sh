@@ -1,20 +1,22 @@
 # shellcheck shell=bash disable=SC2034
 # A part of launch.sh: parses the compiler's arguments.
 
-# Sets compiler, arguments, flags (those that name no file of this compile), source, depfile, compiling and shared.
+# Sets compiler, arguments, flags (those that name no file of this compile), source, output, depfile, compiling
+# and shared.
 read_arguments() {
     local argument previous=''
     compiler=$1
     shift
-    arguments=() flags=() source='' depfile='' compiling='' shared=''
+    arguments=() flags=() source='' output='' depfile='' compiling='' shared=''
     for argument; do
         # ccache takes its list of headers from the compiler, so the list must include system headers.
         [ "$argument" != -MMD ] || argument=-MD
         arguments+=("$argument")
         case $previous:$argument in
         -MF:*) depfile=$argument ;;
-        -o:* | -M[TQ]:* | *:-o | *:-M[DFTQP]) ;;
-        *:-c) compiling=1 ;;
+        -o:*) output=$argument ;;
+        -M[TQ]:* | *:-o | *:-M[DFTQP]) ;;
+        *:-c | *:-dc | *:--compile | *:--device-c) compiling=1 ;;
         *:-shared) shared=1 ;;
         *:[!-]*.cpp | *:[!-]*.cc | *:[!-]*.cxx | *:[!-]*.cu | *:[!-]*.c) source=$argument ;;
         *) flags+=("$argument") ;;

@@ -9,10 +9,12 @@ source "${0%/*}/launch-helpers.sh"
 source "${0%/*}/launch-slots.sh"
 source "${0%/*}/launch-costs.sh"
 source "${0%/*}/launch-headers.sh"
+source "${0%/*}/launch-nvcc.sh"
 
 read_arguments "$@"
 try_helpers
 wait_for_memory
 prepare_measuring
 try_precompiled
+try_repeatable_nvcc
 exec "${measured[@]}" "$compiler" "${arguments[@]}"

@@ -41,6 +41,7 @@ def launcher_files() -> dict[str, str]:
     return {
         "launch": launcher_script(),
         "cached-nvcc": beside(__file__, "cached-nvcc.sh"),
+        "unit.h": beside(__file__, "unit.h"),
         "measure.py": beside(__file__, "on_target/measure.py"),
         "headers/precompile.py": beside(__file__, "on_target/precompile.py"),
         "headers/jetwright/toolchain/on_target/prefixes.py": beside(__file__, "on_target/prefixes.py"),

@@ -4,7 +4,8 @@ rm -rf toolchain
 mkdir toolchain
 install -m 755 "$FILES/launch" toolchain/jetwright-launch
 install -m 755 "$FILES/cached-nvcc" toolchain
-cp -r "$FILES"/{headers,measure.py} toolchain
+cp -r "$FILES"/{headers,measure.py,unit.h} toolchain
+touch -d @315532800 toolchain/unit.h # CUDA objects depend on it, and a new date would make them out of date.
 printf '%s\n' "$WORK" "$CACHE" >toolchain/folders # The client removes these from RPATHs.
 # For the result's lock. A system without dpkg leaves it empty.
 # shellcheck disable=SC2016
