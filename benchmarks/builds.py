@@ -6,10 +6,12 @@ import shutil
 import subprocess
 import sys
 import time
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from jetwright import paths
+from jetwright.files import sha256_file
 from jetwright.run import state
 from jetwright.targets.folder import Folder
 
@@ -66,6 +68,17 @@ class Bench:
         (wheel,) = work.path.glob("out/*.whl")
         steps = {step: state.seconds(work, step) for step in state.order(work)}
         return Timed(time.monotonic() - started, steps, wheel, _compiled(work.path))
+
+
+def contents(wheel):
+    """The wheel's hash, and the checksum of each file in it."""
+    with zipfile.ZipFile(wheel) as opened:
+        return sha256_file(wheel), {info.filename: info.CRC for info in opened.infolist()}
+
+
+def compare_contents(first, second):
+    changed = sorted({name for name, _ in first[1].items() ^ second[1].items()})
+    return "the same bytes" if first == second else f"DIFFERENT bytes, in {changed or 'dates or order'}"
 
 
 def _compiled(work):

@@ -6,14 +6,14 @@ cd benchmarks && python headers.py [TASK FLAG ...]
 import shutil
 import sys
 
-from builds import Bench
+from builds import Bench, compare_contents, contents
 from instructions import compare, functions
 
 DEFAULT = ("build.vision", "--platform=debian-12", "--compiler=clang")
 
 
 def main(*command):
-    bench, seconds, code = Bench("headers"), [], []
+    bench, seconds, code, wheels = Bench("headers"), [], [], []
     for setting in ("false", "true"):
         bench.forget()
         shutil.rmtree(bench.root / "cache/packages", ignore_errors=True)
@@ -24,7 +24,9 @@ def main(*command):
         )
         seconds.append(run.build)
         code.append(functions(run.wheel.parents[1] / "src"))
+        wheels.append(contents(run.wheel))
     print(f"With them it is {seconds[0] / seconds[1]:.2f} times as fast. Functions: {compare(*code)}.")
+    print(f"The wheels have {compare_contents(*wheels)}.")
 
 
 if __name__ == "__main__":

@@ -10,9 +10,7 @@ import json
 import shutil
 import sys
 
-from builds import Bench
-
-from jetwright.files import sha256_file
+from builds import Bench, compare_contents, contents
 
 COUNT = 4
 DEFAULT = ("build.vision", "--platform=debian-13-cuda", "--board=orin-nx", "--jobs=1")
@@ -34,7 +32,7 @@ def main(*command):
 
     forget()
     cold = bench.build_unchecked(*command, "--no-rehearse")
-    expected = sha256_file(cold.wheel)
+    expected = contents(cold.wheel)
     print(f"cold       {cold.build:6.0f} s for {cold.compiled} files", flush=True)
 
     slowest = 0
@@ -53,7 +51,7 @@ def main(*command):
     last = bench.build_unchecked(*command, "--no-rehearse")
     print(f"last build {last.build:6.0f} s, {1 - last.compiled / cold.compiled:.1%} of the objects from the cache")
     print(f"The slowest share and the last build take {(slowest + last.build) / cold.build:.2f} of the cold build.")
-    print("The wheel has", "the same bytes." if sha256_file(last.wheel) == expected else "DIFFERENT bytes.")
+    print(f"The wheel has {compare_contents(expected, contents(last.wheel))}.")
 
 
 if __name__ == "__main__":

@@ -54,7 +54,9 @@ def runpath(archive):
     ],
     ids=["4-clang", "4-gcc", "5"],
 )
-def test_it_builds_and_builds_again_wholly_from_the_cache(project, on_twin, twin, flags, code, packages):
+def test_it_builds_and_gives_the_same_bytes_from_the_cache_and_without_it(
+    project, on_twin, twin, flags, code, packages
+):
     flags = [*on_twin(twin), *flags]
     file, manifest = built(project, *flags)
     assert manifest["audit"]["sass"] == code.split()
@@ -75,6 +77,12 @@ def test_it_builds_and_builds_again_wholly_from_the_cache(project, on_twin, twin
     results = cache_results(project)
     assert "direct_cache_hit" in results["squares.cu"] and "direct_cache_hit" in results["versions.cpp"]
     assert again["sha256"] == manifest["sha256"]
+
+    for folder in (project.root / "work", project.root / "cache/ccache", project.folder / "dist"):
+        shutil.rmtree(folder)
+    _, cold = built(project, *flags, "--no-rehearse")
+    assert "cache_miss" in cache_results(project)["squares.cu"]
+    assert cold["sha256"] == manifest["sha256"]
 
 
 def test_a_lacking_library_stops_the_rehearsal_and_a_rejected_result_needs_no_compiling(project, on_twin):

@@ -66,6 +66,12 @@ def test_time_follows_jobs_emulation_and_shared_work_folders(project):
     assert one["minutes"] < both["minutes"] < 1.5 * one["minutes"] and both["disk_mb"] == one["disk_mb"]
 
 
+def test_an_extension_takes_as_long_for_a_second_python(project):
+    builds = project.json("build.vision", "--platform=jetpack-4.6", "--python=3.7,3.8", "--plan")["plan"]["builds"]
+    first, second = (build["minutes"] for build in builds if build["project"] == "vision")
+    assert first == second
+
+
 def test_the_hosts_are_those_of_the_mirrors_without_their_passwords(project):
     words = ("build.magma", "--platform=jetpack-5.1", "--plan", "--json")
     assert "repo.download.nvidia.com" in project.run(*words).stdout

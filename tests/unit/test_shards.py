@@ -8,7 +8,7 @@ import pytest
 from jetwright.catalog.times import Times, read_times, write_record
 from jetwright.errors import RequestError
 from jetwright.toolchain.cache import merge_packages
-from jetwright.toolchain.on_target.shard import shares
+from jetwright.toolchain.on_target.shard import launcher_settings, shares
 from jetwright.toolchain.shards import Shard
 
 
@@ -39,6 +39,12 @@ def test_a_configure_test_on_one_machine_moves_no_other_file():
     usual, other = names(commands, 4, {}), names([Noted("conftest.c", ".c", own=False), *commands], 4, {})
     assert sorted(name for share in usual for name in share) == sorted(command.name for command in commands)
     assert usual == [[name for name in share if name != "conftest.c"] for share in other]
+
+
+def test_a_share_with_few_cxx_files_precompiles_no_headers():
+    others = [Noted("k", ".cu"), Noted("c", ".c"), Noted("bundled", own=False)] * 30
+    assert launcher_settings([Noted("a")] * 10 + others) == {"JETWRIGHT_PRECOMPILED_COUNT": "0"}
+    assert launcher_settings([Noted("a")] * 40) == {}
 
 
 @pytest.mark.parametrize("text", ["2/4", " 2 / 4 ", "02/04"])

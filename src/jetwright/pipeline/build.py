@@ -217,11 +217,12 @@ class Builder:
                     return Outcome(build, "detached", workspace.name, rehearsal=report)
                 times = runner.wait(workspace, self.reporter)
             if build.trial:
-                trial = json.loads(workspace.read("trial.json") or "{}")
+                text = workspace.read("trial.json") or b""
+                trial = json.loads(text or "{}")
                 if recorded := launcher.budget(plan, system).from_samples(trial.get("samples", [])):
-                    trial["estimate_seconds"] = recorded
-                    workspace.write({"trial.json": json.dumps(trial).encode()})
-                return Outcome(build, "tried", workspace.name, trial=json.dumps(trial).encode() if trial else b"")
+                    text = json.dumps(trial | {"estimate_seconds": recorded}).encode()
+                    workspace.write({"trial.json": text})
+                return Outcome(build, "tried", workspace.name, trial=text)
             self.reporter.info(f"Built in {duration(sum(times.values()))}.")
             stored = self._finisher.finish(Run(prepared, workspace, system, times, options.command))
             launcher.record_costs(plan, system, workspace, times)

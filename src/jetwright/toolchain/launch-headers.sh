@@ -61,6 +61,7 @@ try_precompiled() {
     fi
     # Without a name, the list of headers could not be corrected below.
     [[ -n $depfile || " ${arguments[*]}" != *@( -MD|,-MD|,-MMD)* ]] || return 0
+    [[ ! -e $header.gch && ! -e $header.pch ]] || local -x JETWRIGHT_HEADER_IS_PRECOMPILED=1 # for measure.py
     # Warnings are printed at the end, because a file that fails here is compiled again without the header.
     said=$("${measured[@]}" "$compiler" "${using[@]}" "${arguments[@]}" 2>&1) || return 0
     [ -z "$said" ] || echo "$said" >&2

@@ -72,11 +72,16 @@ def forecast(
         plan = planned(build, assumed_lock(build, catalog, own_source)).plan
         expected = budget(plan, catalog, options, facts, system)
         minutes, jobs = expected.minutes, expected.jobs
-        if not build.project.is_package and any(not item.reused and item.plan.folder == plan.folder for item in items):
+        if _pythons_share_objects(build) and any(not item.reused and item.plan.folder == plan.folder for item in items):
             minutes *= _FURTHER_PYTHON_WITH_CUDA if "cuda" in plan.work.features else _FURTHER_PYTHON
         recorded = expected.record is not None
         items.append(Item(plan, bool(stored), minutes or None, jobs, own and not again, expected.disk_mb, recorded))
     return Forecast(facts, tuple(items), emulated)
+
+
+def _pythons_share_objects(build: Build) -> bool:
+    """An extension reads the headers of the wheel that it needs, and their folder is named after the Python."""
+    return not build.project.is_package and not any(need.project.distribution for need in build.dependencies)
 
 
 def has_source(build: Build, source: Source) -> bool:

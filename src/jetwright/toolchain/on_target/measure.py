@@ -20,7 +20,7 @@ def note(seconds: float, source: str, *argv: str) -> None:
     used, work = resource.getrusage(resource.RUSAGE_CHILDREN), os.environ["WORK"]
     name = os.path.relpath(os.path.realpath(source), os.path.realpath(work + "/src"))
     output = zlib.crc32(bytes(Path(argv[argv.index("-o") + 1] if "-o" in argv else source).absolute()))
-    precompiled = any(Path(word).name.startswith("precompiled-") for word in argv[:3])
+    precompiled = "JETWRIGHT_HEADER_IS_PRECOMPILED" in os.environ
     line = (
         f"{output} {seconds:.2f} {used.ru_utime + used.ru_stime:.2f} {used.ru_maxrss // 1024} {precompiled:d} {name}\n"
     )

@@ -15,6 +15,8 @@ from typing import Any, Dict, List, Mapping, Sequence
 
 # Guesses for a project with no recorded times. Only their ratios matter.
 GUESSED_SECONDS = {".cu": 40.0, ".c": 1.0, "": 10.0}
+# A share with fewer C++ files would spend longer making precompiled headers than it saves with them.
+ENOUGH_FOR_HEADERS = 20
 
 
 def fields(path: Path) -> List[str]:
@@ -31,9 +33,10 @@ class Command:
         self.kind = self.source.suffix if self.source.suffix in GUESSED_SECONDS else ""
         self._environment = note.with_suffix(".env")
 
-    def run(self) -> Dict[str, Any]:
+    def run(self, settings: Mapping[str, str]) -> Dict[str, Any]:
         env = {name: value for name, _, value in (entry.partition("=") for entry in fields(self._environment))}
         del env["CCACHE_DISABLE"]
+        env.update(settings)
         self.output.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("r") as log:
             said = None if self.own else subprocess.DEVNULL
@@ -82,6 +85,11 @@ def shares(commands: Sequence[Command], count: int, recorded: Mapping[str, float
     return result
 
 
+def launcher_settings(share: Sequence[Command]) -> Dict[str, str]:
+    few = sum(command.own and not command.kind for command in share) < ENOUGH_FOR_HEADERS
+    return {"JETWRIGHT_PRECOMPILED_COUNT": "0"} if few else {}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("number", type=int)
@@ -96,9 +104,9 @@ def main() -> None:
     if not any(command.own for command in commands):
         sys.exit("There is nothing to share: no C, C++ or CUDA file matches the recipe's own_files.")
     share = shares(commands, options.count, json.loads(options.times.read_text()))[options.number - 1]
-    files = []
+    files, settings = [], launcher_settings(share)
     with ThreadPoolExecutor(int(os.environ["JOBS"])) as pool:
-        for entry in pool.map(Command.run, share):
+        for entry in pool.map(lambda command: command.run(settings), share):
             files.append(entry)
             print(f"[{len(files)}/{len(share)}] {entry['file']}", flush=True)
     failed = [entry["file"] for entry in files if entry.pop("failed")]
