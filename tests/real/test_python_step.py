@@ -1,6 +1,7 @@
 """The step that makes an environment, with real uv and real pip, and a folder of wheels in place of an index."""
 
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -65,6 +66,14 @@ def test_a_file_with_another_hash_is_refused(install, tmp_path):
     with pytest.raises(StepFailed) as failure:
         install(f"first==1.0 --hash=sha256:{'0' * 64}\nsecond==1.0\n")
     assert digest in failure.value.log.read_text()
+
+
+@pytest.mark.parametrize("install", ["uv"], indirect=True)
+def test_the_cache_keeps_one_copy_of_a_wheel_that_is_sent_again(install, tmp_path):
+    for attempt in range(2):
+        shutil.rmtree(tmp_path / "a b/work", ignore_errors=True)
+        install("# Nothing\n", [make_wheel(tmp_path, "own", "3.0", requires=[f"absent{attempt}"])])
+    assert len(list(tmp_path.glob("a b/cache/uv/archive-*/*/own-3.0.dist-info"))) == 1
 
 
 def test_cudnn_from_pip_has_a_path_that_names_no_python(install, tmp_path):

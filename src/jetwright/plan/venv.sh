@@ -39,7 +39,9 @@ make_venv() {
 # venv_install ARGUMENT...: takes what both `pip install` and `uv pip install` take.
 venv_install() {
     if uses_uv; then
-        run_uv pip install --python "$VENV" "$@"
+        run_uv pip install --python "$VENV" "$@" || return
+        # uv unpacks every new copy of a local wheel into its cache, and keeps the older ones. Another build may be using it.
+        [[ $* != *.whl* ]] || UV_LOCK_TIMEOUT=1 run_uv cache prune 2>/dev/null || true
     elif [ -n "${PIP_WHEEL:-}" ]; then
         "$VENV/bin/python" "$PIP_WHEEL/pip" --isolated --disable-pip-version-check --no-cache-dir install --no-index "$@"
     else
