@@ -5,11 +5,13 @@ import subprocess
 import pytest
 
 LOCAL = ("build.base", "--target=local")
+PYTHONS = ("--python=3.7", "--python=3.8")
 
 
 @pytest.fixture
-def base(project):
+def base(project, tmp_path):
     """The project `base`, with its source in a git repository."""
+    project.env["JETWRIGHT_HOME"] = str(tmp_path / "home")  # An earlier run may have fetched the same path.
     source = project.add_base() / "source"
     git = ["git", "-C", source, "-c", "user.name=tests", "-c", "user.email=tests@example.org"]
     for command in (["init", "-qb", "main"], ["add", "."], ["commit", "-qm", "One"]):
@@ -67,7 +69,7 @@ def test_time_follows_jobs_emulation_and_shared_work_folders(project):
 
 
 def test_an_extension_takes_as_long_for_a_second_python(project):
-    builds = project.json("build.vision", "--platform=jetpack-4.6", "--python=3.7,3.8", "--plan")["plan"]["builds"]
+    builds = project.json("build.vision", "--platform=jetpack-4.6", *PYTHONS, "--plan")["plan"]["builds"]
     first, second = (build["minutes"] for build in builds if build["project"] == "vision")
     assert first == second
 

@@ -87,6 +87,7 @@ def test_an_idle_job_makes_the_header_while_the_first_file_compiles(tree):
     assert tree.compile("#include <large.h>") == ["<large.h>"]
 
 
+@pytest.mark.parametrize("tree", ["g++"], indirect=True)
 def test_nothing_is_made_ahead_while_all_jobs_are_busy(tree):
     tree.env |= {"JOBS": "2", "JETWRIGHT_LOCAL_JOBS": "2", "JETWRIGHT_PRECOMPILED_COUNT": "3"}
     argv = ["bash", "toolchain/launch", "bash", "-c", "echo begun; read -r _"]  # a compile that lasts until it is told
@@ -95,6 +96,12 @@ def test_nothing_is_made_ahead_while_all_jobs_are_busy(tree):
         assert other.stdout.readline() == b"begun\n"
         tree.compile("#include <large.h>")
     assert not list(tree.folder.glob("tmp/*.begun"))
+
+
+@pytest.mark.parametrize("tree", ["clang++"], indirect=True)
+def test_clang_precompiles_for_the_first_file_while_there_is_room(tree):
+    tree.env["JETWRIGHT_PRECOMPILED_COUNT"] = "4"
+    assert [tree.compile("#include <large.h>", f"-DSTEP={step}") for step in "123"] == [["<large.h>"]] * 2 + [None]
 
 
 def test_nothing_is_made_ahead_without_memory_to_spare(tree):

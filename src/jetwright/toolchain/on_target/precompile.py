@@ -18,7 +18,7 @@ from jetwright.toolchain.on_target.prefixes import Prefix, prefixes
 SMALLEST = 2000000  # bytes of text. Less is read about as fast as a precompiled header.
 STEP = 1.02  # A prefix counts only if it is this much larger than the one before.
 COST = 1.5  # Precompiling takes about this many times as long as reading the same headers.
-SPARE = 3  # An idle job is used only with room for this many more headers, and so with memory to spare.
+SPARE = 3  # A header is made on a guess only with room for this many more, and so with memory to spare.
 
 
 class Store:
@@ -46,7 +46,11 @@ class Store:
         have = time_to_read(best) if best else 0
         better = [each for each in worthwhile if time_to_read(each) > have]
         due = [each for each in better if self.missed(each, have)]
-        if better and self.can_work_ahead():
+        may_guess = bool(better) and len(self.made()) + SPARE <= self.most
+        # clang needs little more time to make a header and use it than to read the text once.
+        if may_guess and self.clang and not due and time_to_read(better[-1]) > 2 * have:
+            due = better
+        if may_guess and self.a_job_is_idle():
             self.make_meanwhile((due or better)[-1])
         elif due and self.make(due[-1]):
             best = due[-1]
@@ -63,7 +67,7 @@ class Store:
             total = sum(map(int, file.read().split()))
         return total >= COST * time_to_read(prefix) and not self.file(prefix, ".failed").exists()
 
-    def can_work_ahead(self) -> bool:
+    def a_job_is_idle(self) -> bool:
         running = 0
         for note in self.folder.glob("running.*"):
             if Path("/proc", note.suffix[1:]).exists():
@@ -71,7 +75,7 @@ class Store:
             else:
                 with suppress(FileNotFoundError):
                     note.unlink()
-        return running < int(os.environ["JETWRIGHT_LOCAL_JOBS"]) and len(self.made()) + SPARE <= self.most
+        return running < int(os.environ["JETWRIGHT_LOCAL_JOBS"])
 
     def make_meanwhile(self, prefix: Prefix) -> None:
         """In a process that nothing waits for. The supervisor ends it with the step."""
