@@ -10,7 +10,7 @@ try_repeatable_nvcc() {
     [[ "${flags[*]} " != *-@(keep|keep-dir|save-temps|objtemp|objdir-as-tempdir)[\ =]* ]] || return 0
     # The name must differ between the objects of one library, but not with a build tool's random folder.
     words="$PWD ${arguments[*]}"
-    name=$(sed 's|<temporary>/[^/ ]*||g' <<<"${words//"$TMPDIR"/<temporary>}" | sha256sum)
+    name=$(sed -E 's|<temporary>/[^/ ]*||g' <<<"${words//"$TMPDIR"/<temporary>}" | sha256sum)
     name=jetwright_unit_${name:0:16}
     kept=$TMPDIR/$name
     mkdir "$kept" 2>/dev/null || return 0
